@@ -1,0 +1,1 @@
+"""Rather: a self-hosted recommendation service."""

@@ -1,0 +1,20 @@
+"""The one way that Rather compiles a loop."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Everything in `fastmath` except the promise that no value is infinite or NaN.
+_REORDER_ARITHMETIC = {"reassoc", "contract", "arcp", "nsz", "afn"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile serially and without the GIL, so that a plain thread pool supplies the parallelism."""
+    options = {"nogil": True, "fastmath": _REORDER_ARITHMETIC, "error_model": "numpy"}
+    try:
+        return cast(Function, njit(cache=True, **options)(function))
+    except RuntimeError:  # No cache directory is writable.
+        return cast(Function, njit(**options)(function))

@@ -1,0 +1,24 @@
+"""What a user may fix about training. Whatever is left as None is chosen for the data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+Recipe = Literal["auto", "bpr", "sequential"]
+Sampler = Literal["uniform", "popular", "hard", "exposed"]
+# Takes the share of the work that is done, from 0 to 1. It may raise to abandon the work.
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Options:
+    model: Recipe = "auto"
+    blend: bool = True
+    factors: int | None = None
+    epochs: int | None = None
+    learning_rate: float | None = None
+    regularization: float | None = None
+    sampler: Sampler | None = None
+    propensity_weighting: bool = False
+    seed: int = 0
+    threads: int = 1
