@@ -1,0 +1,56 @@
+"""Every failure that Rather expects. A message names the cause and the cure."""
+
+from typing import ClassVar
+
+
+class RatherError(Exception):
+    status: ClassVar[int] = 500
+
+
+class MalformedError(RatherError):
+    status = 400
+
+
+class UnauthorizedError(RatherError):
+    status = 401
+
+
+class ForbiddenError(RatherError):
+    status = 403
+
+
+class NotFoundError(RatherError):
+    status = 404
+
+
+class ConflictError(RatherError):
+    status = 409
+
+
+class TooLargeError(RatherError):
+    status = 413
+
+
+class UnsupportedMediaError(RatherError):
+    status = 415
+
+
+class InvalidError(RatherError):
+    status = 422
+
+
+class UnavailableError(RatherError):
+    """The database cannot be used just now."""
+
+    status = 503
+
+
+class OverloadedError(RatherError):
+    status = 503
+
+    def __init__(self) -> None:
+        super().__init__("Too many requests are waiting. Retry shortly, or add replicas.")
+
+
+class DamagedError(RatherError):
+    """Stored bytes do not match their checksum."""

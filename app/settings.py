@@ -1,0 +1,85 @@
+"""Every setting, read from `RATHER_*` variables."""
+
+import math
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
+
+from app.errors import InvalidError
+from app.feedback import EventType, Weight
+from app.values import describe
+
+DEFAULT_EVENT_WEIGHTS = {
+    "like": 2.0,
+    "bookmark": 2.0,
+    "add_to_cart": 2.0,
+    "purchase": 4.0,
+    "return": 0.0,
+    "refund": 0.0,
+    "remove_from_cart": 0.0,
+}
+
+
+def usable_cpus() -> int:
+    """The CPUs that this process may run on, within its container's quota."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # No cgroup, or a quota of "max".
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return min(cpus, math.ceil(quota / period))
+    return cpus
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="RATHER_", env_ignore_empty=True, allow_inf_nan=False)
+
+    database_url: SecretStr = SecretStr("sqlite:///rather.db")
+    event_weights: dict[EventType, Weight] = DEFAULT_EVENT_WEIGHTS
+    retention_days: float | None = Field(None, gt=0, le=100_000)
+
+    train_interval: float = Field(600, ge=0, le=1e9)
+    lease_seconds: float = Field(20, ge=1, le=3600)
+    model: Literal["auto", "bpr", "sequential"] = "auto"
+    blend: bool = True
+    factors: int | None = Field(None, ge=1, le=1024)
+    epochs: int | None = Field(None, ge=1)
+    learning_rate: float | None = Field(None, gt=0)
+    regularization: float | None = Field(None, ge=0)
+    sampler: Literal["uniform", "popular", "hard", "exposed"] | None = None
+    propensity_weighting: bool = False
+    seed: int = Field(0, ge=0, lt=2**63)
+    threads: int = Field(default_factory=usable_cpus, ge=1, le=1024)
+
+    api_key: SecretStr | None = None
+    admin_key: SecretStr | None = None
+    allow_no_key: bool = False
+    allowed_hosts: Annotated[frozenset[str], NoDecode] = frozenset()
+    history_cache_mb: float = Field(128, gt=0)
+    log_format: Literal["text", "json"] = "text"
+
+    @field_validator("event_weights")
+    @classmethod
+    def _lay_over_defaults(cls, weights: dict[str, float]) -> dict[str, float]:
+        return DEFAULT_EVENT_WEIGHTS | weights
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_hosts(cls, hosts: object) -> object:
+        return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_key or self.admin_key)
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        try:
+            return cls()
+        except SettingsError:
+            raise InvalidError('RATHER_EVENT_WEIGHTS: must be JSON, such as {"purchase": 4}.') from None
+        except ValidationError as error:
+            name = f"RATHER_{str(error.errors()[0]['loc'][0]).upper()}"
+            raise InvalidError(f"{name} is not valid. {describe(error, name)}") from None

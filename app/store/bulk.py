@@ -1,0 +1,91 @@
+"""Many rows in or out as one value.
+
+Row by row, the drivers take the GIL for each row, and stall the event loop. A single statement
+leaves it free, has no limit on parameters, and makes no Python object for a row that is read.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic_core import to_json
+from sqlalchemy import ColumnElement, Connection, Select, Table, Text, bindparam, cast, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.expression import literal_column
+from sqlalchemy.sql.functions import FunctionElement
+
+
+class _Elements(FunctionElement[Any]):
+    inherit_cache = True
+
+
+class _Cell(FunctionElement[Any]):
+    inherit_cache = True
+
+
+@compiles(_Elements, "sqlite")
+def _sqlite_elements(element: _Elements, compiler: SQLCompiler, **options: Any) -> str:
+    return f"json_each({compiler.process(element.clauses, **options)})"
+
+
+@compiles(_Elements, "postgresql")
+def _postgres_elements(element: _Elements, compiler: SQLCompiler, **options: Any) -> str:
+    return f"jsonb_array_elements(CAST({compiler.process(element.clauses, **options)} AS jsonb))"
+
+
+@compiles(_Cell, "sqlite")
+def _sqlite_cell(element: _Cell, compiler: SQLCompiler, **options: Any) -> str:
+    return "json_extract({}, '$[{}]')".format(
+        *(compiler.process(part, **options) for part in element.clauses)
+    )
+
+
+@compiles(_Cell, "postgresql")
+def _postgres_cell(element: _Cell, compiler: SQLCompiler, **options: Any) -> str:
+    return "{} ->> {}".format(*(compiler.process(part, **options) for part in element.clauses))
+
+
+def given_rows(columns: Iterable[ColumnElement[Any]]) -> Select[Any]:
+    """Select the rows that `rows_parameter` supplies, typed like `columns`."""
+    row = _Elements(bindparam("rows", type_=Text)).table_valued("value").c.value
+    cells = (cast(_Cell(row, literal_column(str(n))), column.type) for n, column in enumerate(columns))
+    # SQLite needs a WHERE to tell an upsert's ON from a join's.
+    return select(*cells).where(literal_column("1") == literal_column("1"))
+
+
+def rows_parameter(rows: Iterable[Sequence[object]]) -> dict[str, Any]:
+    return {"rows": to_json(list(rows)).decode()}
+
+
+def one_of(column: ColumnElement[Any]) -> ColumnElement[bool]:
+    """`column` is among the values that `values_parameter` supplies."""
+    return column.in_(given_rows([column]))
+
+
+def values_parameter(values: Iterable[object]) -> dict[str, Any]:
+    return rows_parameter(zip(values, strict=True))
+
+
+def upsert(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
+    return postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+
+
+def packed(*columns: ColumnElement[Any]) -> Select[Any]:
+    """Select numeric columns, none of them null, as one row of texts for `unpack`."""
+    return select(*(func.aggregate_strings(cast(column, Text), " ") for column in columns))
+
+
+def unpack(
+    connection: Connection, query: Select[Any], parameters: dict[str, Any], dtype: np.dtype[np.void]
+) -> NDArray[np.void]:
+    """The rows of a `packed` query, in no particular order."""
+    texts = connection.execute(query, parameters).one()
+    if texts[0] is None:
+        return np.empty(0, dtype)
+    records = np.empty(texts[0].count(" ") + 1, dtype)
+    for name, text in zip(dtype.names or (), texts, strict=True):
+        records[name] = np.fromstring(text, dtype[name], sep=" ")
+    return records

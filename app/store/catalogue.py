@@ -1,0 +1,128 @@
+"""Reading and editing items."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import from_json, to_json
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, null, select, update
+
+from app import times
+from app.errors import InvalidError
+from app.items import VECTOR_DTYPE, ItemPatch, Listing
+from app.store import bulk, keys
+from app.store.database import Transaction
+from app.store.tables import items
+
+PAGE = 2_000
+
+
+@dataclass(frozen=True)
+class StoredItem:
+    key: int
+    id: str
+    position: int
+    first_heard_at: int
+    listing: Listing
+
+    @property
+    def published_at(self) -> int:
+        return self.first_heard_at if self.listing.published_at is None else self.listing.published_at
+
+
+def edit(transaction: Transaction, patches: Sequence[ItemPatch], replace: bool = False) -> int:
+    """Create, merge or replace items, in order. Returns how many were new."""
+    connection, head = transaction.connection, transaction.head
+    items_before = head.item_keys
+    item_keys = keys.of_items(transaction, dict.fromkeys((patch.item_id for patch in patches), times.now()))
+    old = {item.id: item.listing for item in read(connection, item_keys)}
+    new = dict(old)
+    for patch in patches:
+        new[patch.item_id] = patch.merged_into(Listing() if replace else new[patch.item_id])
+    _check_vectors(transaction, patches, new)
+
+    if changed := [item_id for item_id in new if new[item_id] != old[item_id]]:
+        rows = [
+            {"item_key": item_keys[item_id], "position": position, **_to_columns(item_id, new[item_id])}
+            for item_id, position in zip(changed, head.take_positions(len(changed)), strict=True)
+        ]
+        connection.execute(update(items).where(items.c.key == bindparam("item_key")), rows)
+        head.items_position = head.position
+        head.feature_changes += sum(_features(new[item_id]) != _features(old[item_id]) for item_id in changed)
+    return head.item_keys - items_before
+
+
+def read(connection: Connection, ids: Collection[str], with_vectors: bool = True) -> list[StoredItem]:
+    query = _select(items.c.vector if with_vectors else null()).where(bulk.one_of(items.c.id))
+    return _fetch(connection, query, bulk.values_parameter(ids))
+
+
+def search(connection: Connection, text: str, after_key: int, limit: int) -> list[StoredItem]:
+    """Items whose id or title holds every word of `text`, in the order of their keys."""
+    words = (items.c.search_text.contains(word, autoescape=True) for word in set(text.casefold().split()))
+    query = _select(items.c.vector).where(items.c.key > after_key, *words)
+    return _fetch(connection, query.order_by(items.c.key).limit(limit))
+
+
+def changed_since(connection: Connection, position: int, vectors_after: int) -> list[StoredItem]:
+    """The next page of edits. Only items edited past `vectors_after` come with their vector."""
+    query = _select(case((items.c.position > vectors_after, items.c.vector)))
+    return _fetch(connection, query.where(items.c.position > position).order_by(items.c.position).limit(PAGE))
+
+
+def with_features(connection: Connection, item_keys: int) -> Iterator[StoredItem]:
+    described = items.c.vector.is_not(None) | items.c.categories.is_not(None)
+    for first in range(0, item_keys, PAGE):
+        in_page = items.c.key.between(first, min(first + PAGE, item_keys) - 1)
+        yield from _fetch(connection, _select(items.c.vector).where(in_page, described).order_by(items.c.key))
+
+
+def _check_vectors(transaction: Transaction, patches: Sequence[ItemPatch], new: dict[str, Listing]) -> None:
+    """The length may change only when no vector of the old length remains."""
+    head = transaction.head
+    lengths = [(n, len(patch.vector)) for n, patch in enumerate(patches) if patch.vector]
+    if all(length == head.vector_length for _, length in lengths):
+        return
+    others = select(items.c.key).where(items.c.vector.is_not(None), ~bulk.one_of(items.c.id)).limit(1)
+    kept = any(
+        len(item.vector or b"") == head.vector_length * VECTOR_DTYPE.itemsize > 0 for item in new.values()
+    )
+    if not kept and transaction.connection.scalar(others, bulk.values_parameter(new)) is None:
+        head.vector_length = lengths[0][1]
+    for n, length in lengths:
+        if length != head.vector_length:
+            place = f"[{n}].vector" if len(patches) > 1 else "vector"
+            raise InvalidError(
+                f"{place}: has {length} numbers, but the catalogue's vectors have {head.vector_length}."
+                " To change the length, first set every vector to null."
+            )
+
+
+def _features(listing: Listing) -> object:
+    return listing.categories, listing.vector
+
+
+def _select(vector: ColumnElement[Any]) -> Select[Any]:
+    listing = items.c["title", "categories", "available", "published_at", "expires_at", "attributes"]
+    return select(*items.c["key", "id", "position", "first_heard_at"], *listing, vector)
+
+
+def _fetch(
+    connection: Connection, query: Select[Any], parameters: dict[str, Any] | None = None
+) -> list[StoredItem]:
+    rows = connection.execute(query, parameters).all()
+    return [StoredItem(row[0], row[1], row[2], row[3], _to_listing(*row[4:])) for row in rows]
+
+
+def _to_listing(*columns: Any) -> Listing:
+    title, categories, available, published_at, expires_at, attributes, vector = columns
+    categories, attributes = from_json(categories or "[]"), from_json(attributes or "{}")
+    return Listing(title, categories, available, published_at, expires_at, attributes, vector)
+
+
+def _to_columns(item_id: str, listing: Listing) -> dict[str, object]:
+    return vars(listing) | {
+        "search_text": f"{item_id} {listing.title or ''}".casefold(),
+        "categories": to_json(listing.categories).decode() if listing.categories else None,
+        "attributes": to_json(listing.attributes).decode() if listing.attributes else None,
+    }

@@ -1,0 +1,91 @@
+"""The way in to the store: reads, and writes that take turns."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+
+from app.errors import UnavailableError
+from app.store.engines import open_engines
+from app.store.head import Head, lock_head, save_head
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Transaction:
+    """A write in progress. Changes to `head` are saved with it."""
+
+    connection: Connection
+    head: Head
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self._engines = open_engines(url)
+
+    def read(
+        self,
+        query: Callable[Concatenate[Connection, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """Each statement of `query` sees all that was committed before it."""
+        with _outages_reported(), self._engines.reader.connect() as connection:
+            return query(connection, *args, **kwargs)
+
+    def write(
+        self,
+        change: Callable[Concatenate[Transaction, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """All or nothing. Every write locks the head first, so none can deadlock or race another."""
+        with _outages_reported(), self._engines.writer.begin() as connection:
+            self._engines.begin_write(connection)
+            before = lock_head(connection)
+            transaction = Transaction(connection, replace(before))
+            result = change(transaction, *args, **kwargs)
+            if transaction.head != before:
+                save_head(connection, transaction.head)
+            return result
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection that sees one moment throughout, and blocks no writer."""
+        with _outages_reported(), self._engines.writer.connect() as connection:
+            self._engines.begin_snapshot(connection)
+            yield connection
+
+    @contextmanager
+    def migration(self) -> Iterator[Connection]:
+        """A transaction that excludes other migrations, and needs no table to exist."""
+        with _outages_reported(), self._engines.writer.begin() as connection:
+            self._engines.begin_migration(connection)
+            yield connection
+
+    def close(self) -> None:
+        self._engines.reader.dispose()
+        self._engines.writer.dispose()
+
+
+def give_way() -> None:
+    """Pause between the chunks of a long job: SQLite has no queue, so other writers need a gap."""
+    time.sleep(0.01)
+
+
+@contextmanager
+def _outages_reported() -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError:
+        raise
+    except (DBAPIError, PoolTimeoutError) as error:
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        raise UnavailableError(f"The database is not available: {cause}") from error

@@ -1,0 +1,92 @@
+"""How each kind of database is opened and locked. No other module connects."""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, OperationalError
+
+from app.errors import InvalidError
+
+LOCK_SECONDS = 4
+_POOL = {"pool_size": 8, "max_overflow": 8, "pool_timeout": LOCK_SECONDS, "hide_parameters": True}
+_MIGRATION_LOCK = int.from_bytes(b"rather")
+
+
+@dataclass(frozen=True)
+class Engines:
+    reader: Engine
+    writer: Engine
+    begin_write: Callable[[Connection], object]
+    begin_snapshot: Callable[[Connection], object]
+    begin_migration: Callable[[Connection], object]
+
+
+def open_engines(text: str) -> Engines:
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return _open_postgres(url.set(drivername="postgresql+psycopg"))
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return _open_sqlite(url.set(drivername="sqlite"))
+    raise InvalidError("RATHER_DATABASE_URL: use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE.")
+
+
+def _open_postgres(url: URL) -> Engines:
+    # Without these, a connection to a host that has vanished hangs for a quarter of an hour.
+    patience = {"connect_timeout": "3", "keepalives_idle": "10", "tcp_user_timeout": "15000"}
+    url = url.set(query={**patience, **url.query, "client_encoding": "utf8"})
+    # Set for each transaction, since a pooler shares sessions. Plans made while a table was
+    # small are kept, so scans of a whole table are ruled out: every write goes by an index.
+    write_settings = (
+        f"SELECT set_config('lock_timeout', '{LOCK_SECONDS}s', true),"
+        " set_config('idle_in_transaction_session_timeout', '15s', true),"
+        " set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"
+    )
+    return Engines(
+        reader=create_engine(url, isolation_level="AUTOCOMMIT", **_POOL),
+        writer=create_engine(url, isolation_level="READ COMMITTED", pool_pre_ping=True, **_POOL),
+        begin_write=_sql(write_settings),
+        begin_snapshot=_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"),
+        begin_migration=_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"),
+    )
+
+
+def _sql(statement: str) -> Callable[[Connection], object]:
+    return lambda connection: connection.exec_driver_sql(statement)
+
+
+def _open_sqlite(url: URL) -> Engines:
+    reader = create_engine(url, connect_args={"isolation_level": None, "timeout": LOCK_SECONDS}, **_POOL)
+    writer = create_engine(url, connect_args={"isolation_level": None, "timeout": LOCK_SECONDS}, **_POOL)
+
+    @event.listens_for(writer, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        _while_busy(lambda: connection.execute("PRAGMA journal_mode = WAL"), LOCK_SECONDS)
+        connection.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 16384;"
+            "PRAGMA journal_size_limit = 134217728; PRAGMA busy_timeout = 5;"
+        )
+
+    def begin_immediate(seconds: float) -> Callable[[Connection], object]:
+        return lambda connection: _while_busy(lambda: connection.exec_driver_sql("BEGIN IMMEDIATE"), seconds)
+
+    return Engines(reader, writer, begin_immediate(LOCK_SECONDS), _sql("BEGIN"), begin_immediate(600))
+
+
+def _while_busy(attempt: Callable[[], object], seconds: float) -> None:
+    """SQLite's own waiting backs off until it misses the gaps between an import's chunks."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            attempt()
+            return
+        except (sqlite3.OperationalError, OperationalError) as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.001)

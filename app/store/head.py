@@ -1,0 +1,51 @@
+"""The one row that orders the log, and tells a follower in one read whether anything has changed."""
+
+from dataclasses import dataclass, fields
+
+from sqlalchemy import Connection, select, update
+
+from app.store import tables
+
+
+@dataclass
+class Head:
+    position: int
+    users_position: int
+    items_position: int
+    user_keys: int
+    item_keys: int
+    type_keys: int
+    event_changes: int
+    feature_changes: int
+    vector_length: int
+    model_version: int | None
+    pinned: bool
+    trend_blob: str | None
+    trend_position: int
+
+    @property
+    def data_changes(self) -> int:
+        """Rises with every change that training can see, removals included."""
+        return self.event_changes + self.feature_changes
+
+    def take_positions(self, count: int) -> range:
+        # Positions come from a locked counter, not a sequence, so that they appear in commit order.
+        self.position += count
+        return range(self.position - count + 1, self.position + 1)
+
+
+_READ = select(*(tables.head.c[field.name] for field in fields(Head))).where(tables.head.c.id == 1)
+_LOCK = _READ.with_for_update()
+_SAVE = update(tables.head).where(tables.head.c.id == 1)
+
+
+def read_head(connection: Connection) -> Head:
+    return Head(*connection.execute(_READ).one())
+
+
+def lock_head(connection: Connection) -> Head:
+    return Head(*connection.execute(_LOCK).one())
+
+
+def save_head(connection: Connection, head: Head) -> None:
+    connection.execute(_SAVE, vars(head))

@@ -1,0 +1,75 @@
+"""From ids to keys. Users, items and types need no registration: the first mention makes the key."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, Insert, Select, Table, func, insert, select
+
+from app.store import bulk
+from app.store.database import Transaction
+from app.store.tables import event_types, items, users
+
+
+def find(connection: Connection, table: Table, ids: Collection[str]) -> dict[str, int]:
+    """The keys of those ids that have one."""
+    if not ids:
+        return {}
+    keys = connection.execute(_lookup(table), bulk.values_parameter(ids)).scalar_one()
+    return {id_: key for id_, key in zip(ids, map(int, keys.split()), strict=True) if key >= 0}
+
+
+def of_users(transaction: Transaction, ids: Collection[str]) -> dict[str, int]:
+    head = transaction.head
+    keys, head.user_keys = _find_or_add(transaction.connection, users, ids, head.user_keys)
+    return keys
+
+
+def of_types(transaction: Transaction, names: Collection[str]) -> dict[str, int]:
+    head = transaction.head
+    keys, head.type_keys = _find_or_add(transaction.connection, event_types, names, head.type_keys)
+    return keys
+
+
+def of_items(transaction: Transaction, first_heard: Mapping[str, int]) -> dict[str, int]:
+    """`first_heard` gives each id the time to record if the item is new."""
+    head = transaction.head
+    keys = find(transaction.connection, items, first_heard)
+    if new := [item_id for item_id in first_heard if item_id not in keys]:
+        keys.update((item_id, key) for key, item_id in enumerate(new, head.item_keys))
+        rows = (
+            (keys[item_id], item_id, position, first_heard[item_id], item_id.casefold(), True)
+            for item_id, position in zip(new, head.take_positions(len(new)), strict=True)
+        )
+        columns = ("key", "id", "position", "first_heard_at", "search_text", "available")
+        transaction.connection.execute(_add(items, columns), bulk.rows_parameter(rows))
+        head.item_keys += len(new)
+        head.items_position = head.position
+    return keys
+
+
+def type_names(connection: Connection) -> list[str]:
+    """Every type, in the order of the keys."""
+    return list(connection.scalars(select(event_types.c.id).order_by(event_types.c.key)))
+
+
+def _find_or_add(
+    connection: Connection, table: Table, ids: Collection[str], next_key: int
+) -> tuple[dict[str, int], int]:
+    keys = find(connection, table, ids)
+    if new := list(enumerate((id_ for id_ in ids if id_ not in keys), next_key)):
+        connection.execute(_add(table, ("key", "id")), bulk.rows_parameter(new))
+        keys.update((id_, key) for key, id_ in new)
+    return keys, next_key + len(new)
+
+
+@cache
+def _lookup(table: Table) -> Select[Any]:
+    given = bulk.given_rows([table.c.id]).subquery()
+    key = select(table.c.key).where(table.c.id == given.c[0]).scalar_subquery()
+    return bulk.packed(func.coalesce(key, -1)).select_from(given)
+
+
+@cache
+def _add(table: Table, columns: tuple[str, ...]) -> Insert:
+    return insert(table).from_select(columns, bulk.given_rows(table.c[columns]))

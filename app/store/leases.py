@@ -1,0 +1,76 @@
+"""Expiring claims: to be the one trainer, to be importing, or just to be a living worker."""
+
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from app import times
+from app.errors import ConflictError, UnavailableError
+from app.store.database import Database, Transaction
+from app.store.tables import leases
+
+TRAINER, IMPORT, WORKER = "trainer", "import", "worker"
+
+
+class LeaseLostError(ConflictError):
+    def __init__(self) -> None:
+        super().__init__("This process stalled for so long that another has taken over its training run.")
+
+
+def is_held(connection: Connection, name: str) -> bool:
+    query = select(leases.c.holder).where(leases.c.name == name, leases.c.expires_at > times.now())
+    return connection.scalar(query) is not None
+
+
+class Lease:
+    """Only the trainer's lease is exclusive. The others merely show that someone is there."""
+
+    def __init__(self, database: Database, name: str, seconds: float) -> None:
+        self._database, self._name, self._seconds = database, name, seconds
+        self._holder = uuid.uuid4().hex
+        self._is_ours = (leases.c.name == name) & (leases.c.holder == self._holder)
+
+    def acquire(self, transaction: Transaction) -> bool:
+        connection = transaction.connection
+        if self._name == TRAINER and is_held(connection, TRAINER):
+            return False
+        expired = (leases.c.name == self._name) & (leases.c.expires_at <= times.now())
+        connection.execute(delete(leases).where(expired | self._is_ours))
+        connection.execute(insert(leases).values(name=self._name, holder=self._holder, expires_at=0))
+        self.renew(transaction)
+        return True
+
+    def renew(self, transaction: Transaction) -> None:
+        """Raises if the lease has been taken, so calling it fences the rest of a transaction."""
+        expires_at = times.now() + round(self._seconds * times.SECOND)
+        renewal = update(leases).where(self._is_ours).values(expires_at=expires_at)
+        if not transaction.connection.execute(renewal).rowcount:
+            raise LeaseLostError
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Keep renewing in the background, and release at the end. A shared lease needs no `acquire` first."""
+        refresh = self.renew if self._name == TRAINER else self.acquire
+        finished = threading.Event()
+
+        def keep() -> None:
+            while not finished.wait(self._seconds / 4):
+                with suppress(UnavailableError, LeaseLostError):
+                    self._database.write(refresh)
+
+        self._database.write(refresh)
+        keeper = threading.Thread(target=keep, name=f"{self._name} lease", daemon=True)
+        keeper.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            keeper.join()
+            with suppress(UnavailableError):  # Then it expires instead.
+                self._database.write(self._release)
+
+    def _release(self, transaction: Transaction) -> None:
+        transaction.connection.execute(delete(leases).where(self._is_ours))

@@ -1,0 +1,73 @@
+"""Appending events, and reading them back as arrays."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Insert, bindparam, select
+
+from app import times
+from app.feedback import Entry
+from app.store import bulk, counts, keys
+from app.store.database import Transaction
+from app.store.tables import events
+
+RECORD = np.dtype(
+    [("position", "i8"), ("time", "i8"), ("weight", "f8"), ("user", "i4"), ("item", "i4"), ("type", "i4")]
+)
+Records = NDArray[np.void]
+PAGE = 50_000
+
+_RECORDS = bulk.packed(*events.c["position", "time", "weight", "user_key", "item_key", "type_key"])
+_UP_TO = events.c.position <= bindparam("last")
+_AFTER = events.c.position > bindparam("after")
+_BETWEEN = _RECORDS.where(_AFTER, _UP_TO)
+_OF_USERS = _RECORDS.where(bulk.one_of(events.c.user_key))
+_POSITIONS_BETWEEN = select(events.c.position).where(_AFTER, _UP_TO)
+
+
+def append(transaction: Transaction, entries: Sequence[Entry]) -> list[bool]:
+    """Log the entries in order, and say of each whether it was new."""
+    if not entries:
+        return []
+    connection, arrival = transaction.connection, times.now()
+    first_heard: dict[str, int] = {}
+    for entry in entries:
+        time = arrival if entry.time == times.UNTIMED else entry.time
+        first_heard[entry.item_id] = min(time, first_heard.get(entry.item_id, arrival))
+    users = keys.of_users(transaction, dict.fromkeys(entry.user_id for entry in entries))
+    types = keys.of_types(transaction, dict.fromkeys(entry.type for entry in entries))
+    items = keys.of_items(transaction, first_heard)
+
+    positions = transaction.head.take_positions(len(entries))
+    rows = [
+        (at, min(time, arrival), arrival, weight, users[user], items[item], types[type_], mark, id_, extra)
+        for at, (user, item, type_, time, weight, id_, extra, mark) in zip(positions, entries, strict=True)
+    ]
+    inserted = connection.execute(_insert_new(connection.dialect.name), bulk.rows_parameter(rows)).rowcount
+    new: Collection[int] = positions
+    if inserted < len(rows):
+        new = set(connection.scalars(_POSITIONS_BETWEEN, {"after": positions[0] - 1, "last": positions[-1]}))
+    counts.add(transaction, [(row[1], row[6]) for row in rows if row[0] in new])
+    return [position in new for position in positions]
+
+
+def read_between(connection: Connection, after: int, last: int) -> Records:
+    """The events past position `after` and up to `last`, in order. Ask for at most a `PAGE`."""
+    records = bulk.unpack(connection, _BETWEEN, {"after": after, "last": last}, RECORD)
+    return records.take(np.argsort(records["position"], kind="stable"))
+
+
+def read_of_users(connection: Connection, user_keys: Collection[int], last: int) -> Records:
+    """These users' events up to position `last`, by user and then in order."""
+    records = bulk.unpack(connection, _OF_USERS, bulk.values_parameter(user_keys), RECORD)
+    # Cut here, not in SQL, where a condition on the position tempts the planner to the wrong index.
+    records = records.compress(records["position"] <= last)
+    return records.take(np.lexsort((records["position"], records["user"])))
+
+
+@cache
+def _insert_new(dialect: str) -> Insert:
+    statement = bulk.upsert(dialect, events).from_select(events.c.keys(), bulk.given_rows(events.c))
+    return statement.on_conflict_do_nothing().execution_options(preserve_rowcount=True)

@@ -1,0 +1,155 @@
+"""The schema. Ids are the caller's text; keys are dense integers, never reused, that double as array rows."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+metadata = MetaData()
+
+# SQLite orders a table by its key only when the type is spelt INTEGER, which holds 64 bits there.
+_Position = BigInteger().with_variant(Integer(), "sqlite")
+
+head = Table(
+    "head",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("position", BigInteger, nullable=False),
+    Column("users_position", BigInteger, nullable=False),
+    Column("items_position", BigInteger, nullable=False),
+    Column("user_keys", Integer, nullable=False),
+    Column("item_keys", Integer, nullable=False),
+    Column("type_keys", Integer, nullable=False),
+    Column("event_changes", BigInteger, nullable=False),
+    Column("feature_changes", BigInteger, nullable=False),
+    Column("vector_length", Integer, nullable=False),
+    Column("model_version", Integer),
+    Column("pinned", Boolean, nullable=False),
+    Column("trend_blob", Text),
+    Column("trend_position", BigInteger, nullable=False),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    # Null once erased or merged away. The row stays, to tell every process to forget the key.
+    Column("id", Text),
+    # The last position at which this user's past changed, so that cached copies of it are void.
+    Column("rewritten_at", BigInteger),
+    # Factors learned before this position are not to be used.
+    Column("reset_at", BigInteger),
+    Index("users_by_id", "id", unique=True),
+    Index(
+        "users_by_rewrite",
+        "rewritten_at",
+        sqlite_where=text("rewritten_at IS NOT NULL"),
+        postgresql_where=text("rewritten_at IS NOT NULL"),
+    ),
+)
+
+items = Table(
+    "items",
+    metadata,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("id", Text, nullable=False),
+    Column("position", BigInteger, nullable=False),
+    Column("first_heard_at", BigInteger, nullable=False),
+    Column("title", Text),
+    # Case-folded here, because the two databases fold differently.
+    Column("search_text", Text, nullable=False),
+    Column("categories", Text),
+    Column("available", Boolean, nullable=False),
+    Column("published_at", BigInteger),
+    Column("expires_at", BigInteger),
+    Column("attributes", Text),
+    Column("vector", LargeBinary),
+    Index("items_by_id", "id", unique=True),
+    Index("items_by_position", "position", unique=True),
+)
+
+event_types = Table(
+    "event_types",
+    metadata,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("id", Text, nullable=False),
+    Index("event_types_by_id", "id", unique=True),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("position", _Position, primary_key=True, autoincrement=False),
+    Column("time", BigInteger, nullable=False),
+    Column("arrived_at", BigInteger, nullable=False),
+    Column("weight", Double, nullable=False),
+    Column("user_key", Integer, nullable=False),
+    Column("item_key", Integer, nullable=False),
+    Column("type_key", Integer, nullable=False),
+    Column("fingerprint", BigInteger),
+    Column("event_id", Text),
+    Column("attributes", Text),
+    # One index finds both histories and duplicates: each further index would halve the write rate.
+    Index("events_by_user", "user_key", "fingerprint", unique=True),
+)
+
+daily_counts = Table(
+    "daily_counts",
+    metadata,
+    Column("day", Integer, primary_key=True, autoincrement=False),
+    Column("type_key", Integer, primary_key=True, autoincrement=False),
+    Column("events", BigInteger, nullable=False),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("blob", Text, nullable=False),
+    Column("position", BigInteger, nullable=False),
+    Column("event_changes", BigInteger, nullable=False),
+    Column("report", JSON, nullable=False),
+)
+
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("blob", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("state", Text, nullable=False),
+    Column("reason", Text),
+    Column("progress", Double, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("model_version", Integer),
+    Column("data_changes", BigInteger),
+    Column("created_at", BigInteger, nullable=False),
+    Column("started_at", BigInteger),
+    Column("finished_at", BigInteger),
+    Index("runs_by_state", "state", "id"),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("holder", Text, primary_key=True),
+    Column("expires_at", BigInteger, nullable=False),
+)
