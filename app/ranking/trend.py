@@ -1,0 +1,125 @@
+"""What is popular now: counts of positives, decayed at several half-lives on the log's own clock."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load, save
+
+from app.ranking.events import Events, Floats, Kind, Rows, Snapshot
+from app.ranking.jit import kernel
+from app.times import DAY, SECOND, UNTIMED
+
+MINUTE = 60 * SECOND
+# In minutes: ten of them, an hour, six hours, a day and a half, a week, a month, half a year.
+HALF_LIVES = np.array([10, 60, 360, 2160, 10_080, 43_200, 259_200], np.float64)
+# The columns of `Trend.counts` that follow the decayed counts, and those of `Trend.minutes`.
+ALL_TIME, SHOWN = len(HALF_LIVES), len(HALF_LIVES) + 1
+FIRST, LAST = 0, 1
+
+_REMEMBERED_PAIRS = 1 << 18
+_CHUNK = 1 << 20
+
+
+@dataclass
+class Trend:
+    """Counts for each item, as they stood at the minute of its last positive.
+
+    The clock moves only with the log, and by a day at most across a gap, so an old export ranks as it
+    did then. Strengths are ignored and a user's repeats of an item count once in a while, so no single
+    user can make a trend.
+    """
+
+    counts: Floats = field(default_factory=lambda: np.zeros((0, SHOWN + 1), np.float32))
+    minutes: NDArray[np.int32] = field(default_factory=lambda: np.zeros((0, 2), np.int32))
+    # The latest timestamp, and the microseconds that the clock has run.
+    clock: NDArray[np.int64] = field(default_factory=lambda: np.array([UNTIMED, 0]))
+    pairs: NDArray[np.uint32] = field(default_factory=lambda: np.zeros(_REMEMBERED_PAIRS, np.uint32))
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self:
+        trend = cls()
+        trend.reserve(snapshot.item_count)
+        order = np.argsort(snapshot.events.times, kind="stable")
+        for start in range(0, len(order), _CHUNK):
+            trend.observe(snapshot.events[order[start : start + _CHUNK]])
+        return trend
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        return cls(**{name: array.copy() for name, array in load(zlib.decompress(stored)).items()})
+
+    def to_bytes(self) -> bytes:
+        return zlib.compress(save(vars(self)), level=1)
+
+    @property
+    def latest(self) -> int:
+        return int(self.clock[0])
+
+    @property
+    def minute(self) -> int:
+        return int(self.clock[1]) // MINUTE
+
+    def reserve(self, item_count: int) -> None:
+        """Make room for this many items, and a few more so that one new item rarely costs a copy."""
+        if item_count > len(self.counts):
+            extra = ((0, max(item_count - len(self.counts), len(self.counts) // 8)), (0, 0))
+            self.counts, self.minutes = np.pad(self.counts, extra), np.pad(self.minutes, extra)
+
+    def observe(self, events: Events) -> None:
+        self.reserve(item_count_of(events.items))
+        state = self.counts, self.minutes, self.clock, self.pairs
+        _count(events.users, events.items, events.times, events.kinds, *state)
+
+
+@kernel
+def item_count_of(items: Rows) -> int:
+    return int(items.max()) + 1 if len(items) else 0
+
+
+@kernel
+def _is_repeat(pairs: NDArray[np.uint32], user: int, item: int) -> bool:
+    """Note a pair, and say whether it was still noted: each is forgotten when another takes its slot."""
+    mixed = (np.uint64(user) << np.uint64(32) | np.uint64(item)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
+    slot, mark = (mixed >> np.uint64(40)) % np.uint64(len(pairs)), np.uint32(mixed | np.uint64(1))
+    noted = pairs[slot] == mark
+    pairs[slot] = mark
+    return bool(noted)
+
+
+@kernel
+def _count(
+    users: Rows,
+    items: Rows,
+    times: NDArray[np.int64],
+    kinds: NDArray[np.int8],
+    counts: Floats,
+    minutes: NDArray[np.int32],
+    clock: NDArray[np.int64],
+    pairs: NDArray[np.uint32],
+) -> None:
+    for n in range(len(items)):
+        item, time = items[n], times[n]
+        if kinds[n] == Kind.IMPRESSION.value:
+            counts[item, SHOWN] += 1
+        if kinds[n] != Kind.POSITIVE.value:
+            continue
+        if time > clock[0]:
+            clock[1] += min(time - clock[0], DAY)
+            clock[0] = time
+        if _is_repeat(pairs, users[n], item):
+            continue
+        counts[item, ALL_TIME] += 1
+        if time == UNTIMED:
+            continue
+        minute = (clock[1] - (clock[0] - time)) // MINUTE
+        if counts[item, ALL_TIME] == 1 or minute < minutes[item, FIRST]:
+            minutes[item, FIRST] = max(minute, 0)
+        last = max(minute, minutes[item, LAST])
+        for column, half_life in enumerate(HALF_LIVES):
+            kept = counts[item, column] * np.exp2((minutes[item, LAST] - last) / half_life)
+            counts[item, column] = kept + np.exp2((minute - last) / half_life)
+        minutes[item, LAST] = last
