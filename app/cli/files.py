@@ -1,0 +1,114 @@
+"""Commands that bring files in and out."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from app.cli.terminal import migrated_database, progress_bar, stderr
+from app.files.options import Options, Reporter
+from app.settings import Settings
+from app.store.leases import IMPORT, Lease
+
+if TYPE_CHECKING:
+    from app.files.events import EventImport
+    from app.files.items import ItemImport
+
+commands = Typer()
+
+_FORMATS = "CSV, TSV, JSON Lines, JSON, Parquet or xlsx, plain or gzipped."
+
+Column = Annotated[str | None, Option(metavar="COLUMN", help="A name, or a position from 1.")]
+TimeFormat = Annotated[str | None, Option(help="How times are written, such as '%d/%m/%Y %H:%M'.")]
+Timezone = Annotated[str, Option(help="The zone of times that have no offset, such as Europe/Berlin.")]
+Delimiter = Annotated[str | None, Option(help="What stands between cells, such as '::' or '\\t'.")]
+Encoding = Annotated[str, Option(help="The encoding of a text file, such as cp1252.")]
+Sheet = Annotated[str | None, Option(help="The sheet to read, in a workbook that has several.")]
+NoHeader = Annotated[bool, Option("--no-header", help="The first line is data.")]
+Where = Annotated[str | None, Option(help="Keep the rows that meet an SQL condition: 'rating >= 4'.")]
+SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="List bad rows and go on without them.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show how the file is understood, and store nothing.")]
+
+
+@commands.command("import")
+def import_events(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help=_FORMATS)],
+    user_column: Column = None,
+    item_column: Column = None,
+    time_column: Column = None,
+    type_column: Column = None,
+    weight_column: Column = None,
+    event_id_column: Column = None,
+    time_format: TimeFormat = None,
+    timezone: Timezone = "UTC",
+    delimiter: Delimiter = None,
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    no_header: NoHeader = False,
+    where: Where = None,
+    skip_bad_rows: SkipBadRows = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Add the events in files. Importing the same rows again counts nothing twice."""
+    from app.files.events import EventImport
+    from app.files.scratch import open_scratch
+
+    columns = {
+        "user_id": user_column,
+        "item_id": item_column,
+        "timestamp": time_column,
+        "type": type_column,
+        "weight": weight_column,
+        "event_id": event_id_column,
+    }
+    options = Options(
+        columns, not no_header, delimiter, encoding, sheet, time_format, timezone, where, skip_bad_rows
+    )
+    with open_scratch() as scratch:
+        _finish(EventImport(scratch, files, options, _reporter(dry_run)), "events", dry_run)
+
+
+@commands.command()
+def import_items(
+    file: Annotated[Path, Argument(metavar="FILE", help=_FORMATS)],
+    vectors: Annotated[Path | None, Option(metavar="FILE.npy", help="A vector for each row.")] = None,
+    item_column: Column = None,
+    title_column: Column = None,
+    category_column: Column = None,
+    time_format: TimeFormat = None,
+    timezone: Timezone = "UTC",
+    delimiter: Delimiter = None,
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    no_header: NoHeader = False,
+    where: Where = None,
+    skip_bad_rows: SkipBadRows = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Merge the items in a file into the catalogue. Columns that are not fields become attributes."""
+    from app.files.items import ItemImport
+    from app.files.scratch import open_scratch
+
+    columns = {"item_id": item_column, "title": title_column, "categories": category_column}
+    options = Options(
+        columns, not no_header, delimiter, encoding, sheet, time_format, timezone, where, skip_bad_rows
+    )
+    with open_scratch() as scratch:
+        _finish(ItemImport(scratch, file, vectors, options, _reporter(dry_run)), "items", dry_run)
+
+
+def _reporter(dry_run: bool) -> Reporter:
+    return Reporter(
+        print if dry_run else stderr.print, lambda text: stderr.print(f"Warning: {text}"), progress_bar
+    )
+
+
+def _finish(checked: "EventImport | ItemImport", what: str, dry_run: bool) -> None:
+    skipped = f" Bad rows skipped: {checked.skipped:,}." if checked.skipped else ""
+    if dry_run:
+        print(f"{checked.summary()}\nThis was a dry run, so nothing was stored.{skipped}")
+        return
+    settings = Settings.from_environment()
+    with migrated_database(settings) as database, Lease(database, IMPORT, settings.lease_seconds).kept():
+        new = checked.store(database)
+    print(f"Imported {checked.size:,} {what}: {new:,} new, {checked.size - new:,} known already.{skipped}")

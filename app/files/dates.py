@@ -1,0 +1,107 @@
+"""Times as files spell them, brought to the spellings that HTTP takes."""
+
+from datetime import datetime, tzinfo
+from zoneinfo import ZoneInfo
+
+import duckdb
+
+from app.errors import InvalidError
+from app.files.scratch import Scratch, first_line, literal
+
+_CLOCKS = (" %H:%M", " %H:%M:%S", "", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S.%f")
+_PLAIN = ("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
+_DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y")
+_MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y", "%m.%d.%Y")
+_STANDARD = r"[-+]?[\d.]*\d([eE][-+]?\d+)?|\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+(Z|[-+][\d:]+)?)?"
+_DOTTED = r"\d+\.\d+\.\d+"
+_COMPACT = r"(19|20)\d{6}(\d{4}|\d{6})?"
+
+
+def standardise(scratch: Scratch, cell: str, time_format: str | None, unit: str) -> tuple[str, str]:
+    """SQL that rewrites a column of `kept` in RFC 3339 where it can, and words for how it does so."""
+    if time_format:
+        parsed = f"try_strptime({cell}, {literal(time_format)})"
+        try:
+            scratch.run(f"SELECT {parsed} FROM kept LIMIT 0")
+        except duckdb.Error as error:
+            raise InvalidError(f"--time-format: {first_line(error)}") from None
+        # A year of two digits is a mismatch with %Y, not the first century.
+        rewritten = f"CASE WHEN year({parsed}) >= 1000 THEN {parsed}::VARCHAR END"
+        return f"coalesce({rewritten}, '?' || {cell})", f"as {time_format}"
+
+    # As Unix times these would all fall in the 1970s, or centuries ahead.
+    compact = f"try_strptime(rpad({cell}, 14, '0'), '%Y%m%d%H%M%S')"
+    is_compact = f"CASE WHEN regexp_full_match({cell}, '{_COMPACT}') THEN {compact} NOT NULL ELSE false END"
+    other = f"(NOT regexp_full_match({cell}, '{_STANDARD}') OR regexp_full_match({cell}, '{_DOTTED}'))"
+    [(all_compact, any_other)] = scratch.run(
+        f"SELECT bool_and({is_compact}), bool_or({other}) FROM kept WHERE {cell} NOT NULL"
+    )
+    if all_compact:
+        return f"{compact}::VARCHAR", "as year, month and day"
+    if not any_other:
+        return cell, "as RFC 3339 or Unix time"
+    order, words = _order_of_day_and_month(scratch, cell, unit)
+    in_utc = rf"regexp_replace({cell}, ' (UTC|GMT)$', 'Z')"
+    parsed = _parse(cell, order + _PLAIN)
+    return f"CASE WHEN {other} THEN coalesce({parsed}::VARCHAR, {in_utc}) ELSE {cell} END", words
+
+
+def find_zone(name: str) -> tzinfo | None:
+    """None for UTC, which a time with no offset is in already."""
+    try:
+        return None if name == "UTC" else ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise InvalidError(f"--timezone: {name!r} is not a name such as Europe/Berlin.") from None
+
+
+def localise(text: str, zone: tzinfo | None) -> str | datetime | None:
+    if text.startswith("0001-01-01"):  # How programs in Go, such as Gorse, write "no time".
+        return None
+    if zone and text[4:5] == "-":
+        try:
+            moment = datetime.fromisoformat(text.upper())
+        except ValueError:
+            return text
+        return moment.replace(tzinfo=moment.tzinfo or zone)
+    return text
+
+
+def _order_of_day_and_month(scratch: Scratch, cell: str, unit: str) -> tuple[tuple[str, ...], str]:
+    """Only a date that can be read in one way alone settles it."""
+    [(day_first, month_first, doubtful, example)] = scratch.run(
+        f"""SELECT min(line) FILTER (by_day NOT NULL AND by_month IS NULL),
+            min(line) FILTER (by_day IS NULL AND by_month NOT NULL),
+            min(line) FILTER (by_day != by_month), arg_min(text, line) FILTER (by_day != by_month)
+        FROM (SELECT line, {cell} AS text, {_parse(cell, _DAY_FIRST)} AS by_day,
+            {_parse(cell, _MONTH_FIRST)} AS by_month FROM kept)"""
+    )
+    if day_first and month_first:
+        raise InvalidError(
+            f"{unit} {day_first} has the day first, but {unit} {month_first} the month."
+            " Correct one, or say which is right with --time-format."
+        )
+    if day_first:
+        return _DAY_FIRST, f"day first, as {unit} {day_first} shows"
+    if month_first:
+        return _MONTH_FIRST, f"month first, as {unit} {month_first} shows"
+    if doubtful:
+        raise InvalidError(
+            f"{unit} {doubtful}: {example!r} is ambiguous, and no other date shows whether the day or the"
+            f" month comes first. Pass --time-format {_fitting(scratch, example, _DAY_FIRST)!r} for the day,"
+            f" or {_fitting(scratch, example, _MONTH_FIRST)!r} for the month."
+        )
+    return _DAY_FIRST, "as dates"
+
+
+def _formats(dates: tuple[str, ...]) -> list[str]:
+    return [date + clock for date in dates for clock in _CLOCKS]
+
+
+def _parse(cell: str, dates: tuple[str, ...]) -> str:
+    parsed = f"try_strptime(replace({cell}, ',', ''), {_formats(dates)})"
+    return rf"CASE WHEN regexp_matches({cell}, '^[^:]*\b\d{{4}}\b') THEN {parsed} END"
+
+
+def _fitting(scratch: Scratch, example: str, dates: tuple[str, ...]) -> str:
+    fits = "SELECT try_strptime(replace(?, ',', ''), ?) NOT NULL"
+    return next(form for form in _formats(dates) if scratch.run(fits, example, form)[0][0])

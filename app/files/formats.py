@@ -1,0 +1,146 @@
+"""Any kind of file, into the table `cells`: `line`, `fault` (why the row is unusable), `c0`, `c1` and so on."""
+
+import csv
+import gzip
+import shutil
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import duckdb
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from app.errors import InvalidError
+from app.files import delimited
+from app.files.headers import Wanted, listed
+from app.files.options import Options
+from app.files.scratch import MAX_ROW_BYTES, Scratch, first_line, identifier, literal
+
+_MAX_COLUMNS = 1000
+
+
+@dataclass(frozen=True)
+class Shape:
+    description: str
+    names: list[str]
+    unit: str
+    """What `line` counts."""
+    typed: bool = False
+    """Cells hold JSON, not bare text."""
+    delimiter: str = ","
+
+
+def load(scratch: Scratch, path: Path, options: Options, wanted: Wanted) -> Shape:
+    name = path.name.lower()
+    # A copy, because DuckDB would take the user's path for a pattern or an address.
+    copy = scratch.folder / "source"
+    try:
+        with gzip.open(path) if name.endswith(".gz") else path.open("rb") as source, copy.open("wb") as out:
+            shutil.copyfileobj(source, out)
+        match Path(name.removesuffix(".gz")).suffix:
+            case ".parquet":
+                return _parquet(scratch, copy)
+            case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+                return _workbook(scratch, copy, options, wanted)
+            case ".json":
+                return _json(scratch, _decode(copy, options.encoding))
+            case ".jsonl" | ".ndjson":
+                return _json_lines(scratch, _decode(copy, options.encoding))
+            case _:
+                return _delimited(scratch, _decode(copy, options.encoding), options, wanted)
+    except (duckdb.InvalidInputException, CalamineError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        cause = first_line(error).replace(f"{scratch.folder}/", "")
+        raise InvalidError(f"is damaged, or is not what its name says. ({cause})") from None
+
+
+def _decode(path: Path, encoding: str) -> Path:
+    """As UTF-8, with no byte-order mark, and with every line ended in the same way."""
+    text = path.with_name("text")
+    try:
+        with path.open(encoding=encoding) as source, text.open("w", encoding="utf-8", newline="") as out:
+            out.write(source.read(1).removeprefix("\ufeff"))
+            shutil.copyfileobj(source, out)
+            out.write("\n")
+    except (UnicodeError, LookupError):
+        raise InvalidError(
+            f"is not {encoding} text. Name its encoding with --encoding, such as cp1252 or utf-16."
+        ) from None
+    path.unlink()
+    return text
+
+
+def _delimited(scratch: Scratch, text: Path, options: Options, wanted: Wanted) -> Shape:
+    layout = delimited.find_layout(scratch, text, options, wanted)
+    wanted.locate(layout.names)  # Before the slow part.
+    delimited.load(scratch, text, layout)
+    header = f"header on line {layout.header_line}" if layout.header_line else "no header"
+    return Shape(f"split at {layout.delimiter!r}, {header}", layout.names, "line", False, layout.delimiter)
+
+
+def _workbook(scratch: Scratch, path: Path, options: Options, wanted: Wanted) -> Shape:
+    text = path.with_name("text")
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        if options.sheet:
+            sheets = [name for name in book.sheet_names if name == options.sheet]
+        else:
+            sheets = [name for name in visible if book.get_sheet_by_name(name).height] or visible[:1]
+        if len(sheets) != 1:
+            raise InvalidError(f"has the sheets {listed(book.sheet_names)}. Choose one with --sheet.")
+        rows = book.get_sheet_by_name(sheets[0]).to_python(skip_empty_area=False)
+    with text.open("w", encoding="utf-8", newline="") as out:
+        csv.writer(out, lineterminator="\n").writerows(map(_cell_text, row) for row in rows)
+    shape = _delimited(scratch, text, replace(options, delimiter=","), wanted)
+    return Shape(f"sheet {sheets[0]!r}", shape.names, "row")
+
+
+def _cell_text(cell: object) -> str:
+    """Every number in a workbook is a float, exact to 15 digits. A row stays on one line, to keep its number."""
+    return f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).splitlines())
+
+
+def _parquet(scratch: Scratch, path: Path) -> Shape:
+    source = f"read_parquet({literal(str(path))})"
+    names = [column[0] for column in scratch.run(f"DESCRIBE FROM {source}")]
+    cells = ", ".join(f"to_json({identifier(name)}) AS c{n}" for n, name in enumerate(names))
+    scratch.run(
+        f"""CREATE OR REPLACE TABLE cells AS
+        SELECT row_number() OVER () AS line, NULL::VARCHAR AS fault, {cells} FROM {source}"""
+    )
+    return Shape("Parquet", names, "row", typed=True)
+
+
+def _json(scratch: Scratch, text: Path) -> Shape:
+    records = f"""SELECT row_number() OVER () AS line, json
+        FROM read_json_objects({literal(str(text))}, format = 'auto')"""
+    return Shape("JSON", _spread(scratch, records), "record", typed=True)
+
+
+def _json_lines(scratch: Scratch, text: Path) -> Shape:
+    # Taken as whole lines first, so that a broken one is a bad row with a number.
+    lines = f"""SELECT row_number() OVER () AS line, text FROM read_csv({literal(str(text))},
+        columns = {{'text': 'VARCHAR'}}, delim = chr(1), quote = '', escape = '', header = false,
+        auto_detect = false, max_line_size = {MAX_ROW_BYTES}, buffer_size = {4 * MAX_ROW_BYTES})"""
+    records = f"SELECT line, try_cast(text AS JSON) AS json FROM ({lines}) WHERE trim(text, e' \\t') != ''"
+    return Shape("JSON Lines", _spread(scratch, records), "line", typed=True)
+
+
+def _spread(scratch: Scratch, records: str) -> list[str]:
+    """Make a column of each name that any record has."""
+    keys = f"SELECT line, unnest(keys) AS key, generate_subscripts(keys, 1) AS place FROM (SELECT line, json_keys(json) AS keys FROM ({records}))"
+    found = scratch.run(
+        f"SELECT key FROM ({keys}) GROUP BY key ORDER BY min((line, place)) LIMIT {_MAX_COLUMNS + 1}"
+    )
+    names = [name for (name,) in found]
+    if not 0 < len(names) <= _MAX_COLUMNS:
+        raise InvalidError(
+            f"must hold JSON objects, one for each row, with 1 to {_MAX_COLUMNS:,} names in all."
+        )
+    scratch.run(
+        f"""CREATE OR REPLACE TABLE cells AS
+        SELECT line, CASE WHEN kind IS DISTINCT FROM 'OBJECT' THEN 'is not a JSON object' END AS fault,
+            {", ".join(f"found[{n + 1}] AS c{n}" for n in range(len(names)))}
+        FROM (SELECT line, json_type(json) AS kind, json_extract(json, ?) AS found FROM ({records}))""",
+        ["/" + name.replace("~", "~0").replace("/", "~1") for name in names],
+    )
+    return names

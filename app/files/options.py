@@ -1,0 +1,28 @@
+"""What the user says about a file, and how an import answers."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Options:
+    columns: Mapping[str, str | None] = field(default_factory=dict)
+    """For a field, the name of its column, or its position from 1."""
+    header: bool = True
+    delimiter: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    time_format: str | None = None
+    timezone: str = "UTC"
+    where: str | None = None
+    skip_bad_rows: bool = False
+
+
+@dataclass(frozen=True)
+class Reporter:
+    explain: Callable[[str], object]
+    """Takes a line on how a file was understood."""
+    warn: Callable[[str], object]
+    progress: Callable[[str], AbstractContextManager[Callable[[float], None]]]
+    """Opens a named stage, whose function takes the share done."""

@@ -1,0 +1,61 @@
+"""A temporary folder with a DuckDB in it, so that files of any size are worked on in flat memory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+
+from app.errors import RatherError
+
+MAX_ROW_BYTES = 2**21
+
+
+@dataclass(frozen=True)
+class Scratch:
+    folder: Path
+    duck: duckdb.DuckDBPyConnection
+
+    def run(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self.duck.execute(sql, parameters).fetchall()
+
+    def pages(self, sql: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
+        with self.duck.cursor() as cursor:
+            cursor.execute(sql)
+            while page := cursor.fetchmany(size):
+                yield page
+
+
+@contextmanager
+def open_scratch() -> Iterator[Scratch]:
+    with TemporaryDirectory(prefix="rather-") as folder:
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "memory_limit": "384MB",
+            "temp_directory": folder,
+            # Python sets the pace, and each further thread needs memory of its own.
+            "threads": 1,
+        }
+        with duckdb.connect(config=config) as duck:
+            duck.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+            try:
+                yield Scratch(Path(folder), duck)
+            except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+                raise RatherError(f"{first_line(error)} Set TMPDIR to a folder with more room.") from error
+
+
+def literal(text: str) -> str:
+    return str(duckdb.ConstantExpression(text))
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
