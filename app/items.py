@@ -67,9 +67,7 @@ class ItemFields(Strict):
             except ValueError as error:
                 raise InvalidError(f"attributes: once merged into {self.item_id!r}, {error}.") from None
         blank = vars(Listing())
-        return replace(
-            listing, **{name: blank[name] if new is None else new for name, new in changes.items()}
-        )
+        return replace(listing, **{name: blank[name] if new is None else new for name, new in changes.items()})
 
 
 class ItemPatch(ItemFields):

@@ -22,3 +22,7 @@ def from_datetime(moment: datetime) -> int:
 
 def to_datetime(microseconds: int) -> datetime:
     return _EPOCH + microseconds * _MICROSECOND
+
+
+def to_optional_datetime(microseconds: int | None) -> datetime | None:
+    return None if microseconds is None or microseconds == UNTIMED else to_datetime(microseconds)

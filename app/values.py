@@ -103,10 +103,8 @@ def describe(error: ValidationError, whole: str) -> str:
 
 
 def _place(problem: ErrorDetails) -> str:
-    steps = (
-        f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in problem["loc"] if step != ""
-    )
-    return "".join(steps).removeprefix(".")
+    steps = [step for step in problem["loc"] if step not in ("<one>", "<many>")]
+    return "".join(f"[{n}]" if isinstance(n, int) else f".{n[:100]}" for n in steps).removeprefix(".")
 
 
 def _complaint(problem: ErrorDetails) -> str:
@@ -118,8 +116,6 @@ def _complaint(problem: ErrorDetails) -> str:
         case "model_type":
             return "must be a JSON object"
         case "too_long":
-            return re.sub(
-                r"^\w+ (should have at most \d+).*", r"\1 entries; send fewer at once", problem["msg"]
-            )
+            return re.sub(r"^\w+ (should have at most \d+).*", r"\1 entries; send fewer at once", problem["msg"])
         case _:
             return problem["msg"].removeprefix("Value error, ").removeprefix("Input ")

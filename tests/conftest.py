@@ -5,6 +5,7 @@ import pytest
 
 from app.store.database import Database
 from app.store.schema import migrate
+from tests.harness import Deployment, two_clusters
 from tests.postgres import Postgres, find_programs
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -59,3 +60,29 @@ def database(database_url):
     migrate(opened)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def rather(database_url, tmp_path):
+    """A deployment on each kind of database in turn."""
+    with Deployment(database_url, tmp_path) as deployment:
+        yield deployment
+
+
+@pytest.fixture
+def rather_on_sqlite(sqlite_url, tmp_path):
+    with Deployment(sqlite_url, tmp_path) as deployment:
+        yield deployment
+
+
+@pytest.fixture
+def api(rather):
+    return rather.open()
+
+
+@pytest.fixture
+def trained(rather, api):
+    """An API whose model has learned `two_clusters`."""
+    api.send(two_clusters())
+    assert rather.train().state == "published"
+    return api

@@ -13,20 +13,22 @@ _NEVER_POSITIVE = {IMPRESSION: Kind.IMPRESSION, DISLIKE: Kind.DISLIKE}
 _WEAKEST, _STRONGEST = 1e-12, 1e12
 
 
+def weight_of(type_name: str, weights: Mapping[str, float]) -> float:
+    return 0.0 if type_name in _NEVER_POSITIVE else min(weights.get(type_name, 1.0), _STRONGEST)
+
+
 class EventTypes:
     """The log's types, in the order of their keys."""
 
     def __init__(self, names: Sequence[str], weights: Mapping[str, float]) -> None:
         self.names = names
-        self.weights = np.array(
-            [0.0 if name in _NEVER_POSITIVE else weights.get(name, 1.0) for name in names]
-        )
+        self._weights = np.array([weight_of(name, weights) for name in names])
         self._kinds_at_zero = np.array([_NEVER_POSITIVE.get(name, Kind.NEUTRAL) for name in names], np.int8)
 
     def events(self, records: NDArray[np.void]) -> Events:
         """Weigh records of the log, which have the fields user, item, type, time and weight."""
         types = records["type"]
-        strengths = self.weights[types] * np.minimum(records["weight"], _STRONGEST)
+        strengths = self._weights[types] * np.minimum(records["weight"], _STRONGEST)
         positive = strengths > 0
         return Events(
             records["user"].copy(),

@@ -1,6 +1,6 @@
 """Events and item features as arrays: everything that ranking learns from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Self
@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from app.items import VECTOR_DTYPE, Listing
 from app.times import UNTIMED
 
 Rows = NDArray[np.int32]
@@ -78,6 +79,18 @@ class ItemFeatures:
     vectors: Floats
 
     @classmethod
+    def of(cls, listings: Iterable[tuple[int, Listing]], vector_length: int) -> Self:
+        """From pairs of a row and its listing."""
+        rows, categories, vectors = [], [], bytearray()
+        blank = bytes(vector_length * VECTOR_DTYPE.itemsize)
+        for row, listing in listings:
+            rows.append(row)
+            categories.append(listing.categories)
+            vectors += listing.vector if listing.vector and len(listing.vector) == len(blank) else blank
+        matrix = np.frombuffer(vectors, VECTOR_DTYPE).reshape(len(rows), vector_length)
+        return cls(np.array(rows, np.int32), categories, matrix)
+
+    @classmethod
     def none(cls) -> Self:
         return cls(np.empty(0, np.int32), [], np.empty((0, 0), np.float32))
 
@@ -90,3 +103,5 @@ class Snapshot:
     user_count: int
     item_count: int
     features: ItemFeatures
+    fresh: int = 0
+    """How many events, at the end, arrived after the previous model's snapshot."""

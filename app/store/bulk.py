@@ -17,6 +17,8 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.expression import literal_column
 from sqlalchemy.sql.functions import FunctionElement
 
+Query = Select[*tuple[Any, ...]]
+
 
 class _Elements(FunctionElement[Any]):
     inherit_cache = True
@@ -38,9 +40,7 @@ def _postgres_elements(element: _Elements, compiler: SQLCompiler, **options: Any
 
 @compiles(_Cell, "sqlite")
 def _sqlite_cell(element: _Cell, compiler: SQLCompiler, **options: Any) -> str:
-    return "json_extract({}, '$[{}]')".format(
-        *(compiler.process(part, **options) for part in element.clauses)
-    )
+    return "json_extract({}, '$[{}]')".format(*(compiler.process(part, **options) for part in element.clauses))
 
 
 @compiles(_Cell, "postgresql")
@@ -48,7 +48,7 @@ def _postgres_cell(element: _Cell, compiler: SQLCompiler, **options: Any) -> str
     return "{} ->> {}".format(*(compiler.process(part, **options) for part in element.clauses))
 
 
-def given_rows(columns: Iterable[ColumnElement[Any]]) -> Select[Any]:
+def given_rows(columns: Iterable[ColumnElement[Any]]) -> Query:
     """Select the rows that `rows_parameter` supplies, typed like `columns`."""
     row = _Elements(bindparam("rows", type_=Text)).table_valued("value").c.value
     cells = (cast(_Cell(row, literal_column(str(n))), column.type) for n, column in enumerate(columns))
@@ -73,13 +73,13 @@ def upsert(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
     return postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
 
 
-def packed(*columns: ColumnElement[Any]) -> Select[Any]:
+def packed(*columns: ColumnElement[Any]) -> Query:
     """Select numeric columns, none of them null, as one row of texts for `unpack`."""
     return select(*(func.aggregate_strings(cast(column, Text), " ") for column in columns))
 
 
 def unpack(
-    connection: Connection, query: Select[Any], parameters: dict[str, Any], dtype: np.dtype[np.void]
+    connection: Connection, query: Query, parameters: dict[str, Any], dtype: np.dtype[np.void]
 ) -> NDArray[np.void]:
     """The rows of a `packed` query, in no particular order."""
     texts = connection.execute(query, parameters).one()

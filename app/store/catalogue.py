@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, null, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, null, select, update
 
 from app import times
 from app.errors import InvalidError
@@ -60,7 +60,7 @@ def read(connection: Connection, ids: Collection[str], with_vectors: bool = True
 def search(connection: Connection, text: str, after_key: int, limit: int) -> list[StoredItem]:
     """Items whose id or title holds every word of `text`, in the order of their keys."""
     words = (items.c.search_text.contains(word, autoescape=True) for word in set(text.casefold().split()))
-    query = _select(items.c.vector).where(items.c.key > after_key, *words)
+    query = _select(items.c.vector).where(items.c.key > min(max(after_key, -1), 2**31 - 1), *words)
     return _fetch(connection, query.order_by(items.c.key).limit(limit))
 
 
@@ -84,9 +84,7 @@ def _check_vectors(transaction: Transaction, patches: Sequence[ItemPatch], new: 
     if all(length == head.vector_length for _, length in lengths):
         return
     others = select(items.c.key).where(items.c.vector.is_not(None), ~bulk.one_of(items.c.id)).limit(1)
-    kept = any(
-        len(item.vector or b"") == head.vector_length * VECTOR_DTYPE.itemsize > 0 for item in new.values()
-    )
+    kept = any(len(item.vector or b"") == head.vector_length * VECTOR_DTYPE.itemsize > 0 for item in new.values())
     if not kept and transaction.connection.scalar(others, bulk.values_parameter(new)) is None:
         head.vector_length = lengths[0][1]
     for n, length in lengths:
@@ -102,14 +100,12 @@ def _features(listing: Listing) -> object:
     return listing.categories, listing.vector
 
 
-def _select(vector: ColumnElement[Any]) -> Select[Any]:
+def _select(vector: ColumnElement[Any]) -> bulk.Query:
     listing = items.c["title", "categories", "available", "published_at", "expires_at", "attributes"]
     return select(*items.c["key", "id", "position", "first_heard_at"], *listing, vector)
 
 
-def _fetch(
-    connection: Connection, query: Select[Any], parameters: dict[str, Any] | None = None
-) -> list[StoredItem]:
+def _fetch(connection: Connection, query: bulk.Query, parameters: dict[str, Any] | None = None) -> list[StoredItem]:
     rows = connection.execute(query, parameters).all()
     return [StoredItem(row[0], row[1], row[2], row[3], _to_listing(*row[4:])) for row in rows]
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection as Connection
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
@@ -29,6 +29,10 @@ class Transaction:
 class Database:
     def __init__(self, url: str) -> None:
         self._engines = open_engines(url)
+
+    @property
+    def is_a_file(self) -> bool:
+        return self._engines.reader.name == "sqlite"
 
     def read(
         self,

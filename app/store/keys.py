@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Mapping
 from functools import cache
-from typing import Any
 
-from sqlalchemy import Connection, Insert, Select, Table, func, insert, select
+from sqlalchemy import Connection, Insert, Table, func, insert, select
 
 from app.store import bulk
 from app.store.database import Transaction
@@ -64,7 +63,7 @@ def _find_or_add(
 
 
 @cache
-def _lookup(table: Table) -> Select[Any]:
+def _lookup(table: Table) -> bulk.Query:
     given = bulk.given_rows([table.c.id]).subquery()
     key = select(table.c.key).where(table.c.id == given.c[0]).scalar_subquery()
     return bulk.packed(func.coalesce(key, -1)).select_from(given)

@@ -2,14 +2,15 @@
 
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Concatenate
 
 from sqlalchemy import Connection, delete, insert, select, update
 
 from app import times
 from app.errors import ConflictError, UnavailableError
-from app.store.database import Database, Transaction
+from app.store.database import Arguments, Database, Result, Transaction
 from app.store.tables import leases
 
 TRAINER, IMPORT, WORKER = "trainer", "import", "worker"
@@ -40,20 +41,33 @@ class Lease:
         expired = (leases.c.name == self._name) & (leases.c.expires_at <= times.now())
         connection.execute(delete(leases).where(expired | self._is_ours))
         connection.execute(insert(leases).values(name=self._name, holder=self._holder, expires_at=0))
-        self.renew(transaction)
+        self._renew(transaction)
         return True
 
-    def renew(self, transaction: Transaction) -> None:
-        """Raises if the lease has been taken, so calling it fences the rest of a transaction."""
+    def _renew(self, transaction: Transaction) -> None:
         expires_at = times.now() + round(self._seconds * times.SECOND)
         renewal = update(leases).where(self._is_ours).values(expires_at=expires_at)
         if not transaction.connection.execute(renewal).rowcount:
             raise LeaseLostError
 
+    def write(
+        self,
+        change: Callable[Concatenate[Transaction, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """Write only if the lease is still ours, so that a process that stalled can do no harm."""
+
+        def fenced(transaction: Transaction) -> Result:
+            self._renew(transaction)
+            return change(transaction, *args, **kwargs)
+
+        return self._database.write(fenced)
+
     @contextmanager
     def kept(self) -> Iterator[None]:
         """Keep renewing in the background, and release at the end. A shared lease needs no `acquire` first."""
-        refresh = self.renew if self._name == TRAINER else self.acquire
+        refresh = self._renew if self._name == TRAINER else self.acquire
         finished = threading.Event()
 
         def keep() -> None:

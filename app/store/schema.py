@@ -23,6 +23,4 @@ def migrate(database: Database) -> None:
         try:
             command.upgrade(config, "head")
         except CommandError as error:
-            raise ConflictError(
-                f"This database was written by a newer Rather; upgrade this one. ({error})"
-            ) from error
+            raise ConflictError(f"This database was written by a newer Rather; upgrade this one. ({error})") from error

@@ -1,0 +1,63 @@
+"""Putting the API together."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from pydantic import TypeAdapter
+from starlette.exceptions import HTTPException
+
+from app.api import access
+from app.api.envelope import Envelope
+from app.api.problems import MEDIA_TYPE, Problem, reply_with_problem
+from app.api.routes import feedback, items, lists, models, operations
+from app.errors import RatherError
+from app.logs import configure_logging
+from app.serving.service import Service
+from app.settings import Settings
+
+DESCRIPTION = "Post what your users do, and get back what each would rather see next."
+
+
+def create_app(settings: Settings) -> FastAPI:
+    service = Service(settings)
+    app = FastAPIOffline(
+        title="Rather",
+        description=DESCRIPTION,
+        version=version("rather"),
+        redoc_url=None,
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        # Listed flat and busiest first: each route that is tried, and each nested router, costs every request.
+        routes=[route for subject in (lists, feedback, items, models, operations) for route in subject.router.routes],
+        exception_handlers=dict.fromkeys((RatherError, HTTPException, Exception), reply_with_problem),
+        lifespan=lambda _: service.running(),
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.service = service
+    app.add_middleware(Envelope)
+    _document_errors_and_keys(app.openapi())
+    return app
+
+
+def app_from_environment() -> FastAPI:
+    """What each of uvicorn's worker processes calls."""
+    settings = Settings.from_environment()
+    configure_logging(settings.log_format)
+    return create_app(settings)
+
+
+def _document_errors_and_keys(document: dict[str, Any]) -> None:
+    components = document["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    components["schemas"]["Problem"] = TypeAdapter(Problem).json_schema()
+    del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    for path in document["paths"].values():
+        for operation in path.values():
+            operation["responses"].pop("422", None)
+            operation["responses"]["4XX"] = {"description": "Refused: `detail` says why.", "content": content}
+            operation["responses"]["503"] = {"description": "Unavailable: retry later.", "content": content}
+            if operation["operationId"] not in access.OPEN:
+                operation["security"] = [{"key": []}, {}]

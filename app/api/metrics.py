@@ -1,0 +1,102 @@
+"""Prometheus metrics. Counters are summed over the workers of one `rather serve`; the rest comes from the database."""
+
+import os
+from collections.abc import Iterator
+from functools import cache
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from app import times
+from app.api.survey import Survey
+
+_LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+_process = CollectorRegistry()
+_requests = Counter("rather_requests", "Requests answered.", ["method", "route", "status"], registry=_process)
+_latency = Histogram(
+    "rather_request_seconds",
+    "Time to answer.",
+    ["method", "route"],
+    buckets=_LATENCY_BUCKETS,
+    registry=_process,
+)
+_events = Counter("rather_events", "Events posted over HTTP.", ["outcome"], registry=_process)
+_lists = Counter("rather_lists", "Lists served.", ["strategy", "stale"], registry=_process)
+
+# Looking labels up costs more than counting does.
+_requests_for, _latency_for, _lists_for = (
+    cache(_requests.labels),
+    cache(_latency.labels),
+    cache(_lists.labels),
+)
+_accepted, _duplicates = _events.labels("accepted"), _events.labels("duplicate")
+
+
+def count_request(method: str, route: str, status: int, seconds: float) -> None:
+    _requests_for(method, route, status).inc()
+    _latency_for(method, route).observe(seconds)
+
+
+def count_events(accepted: int, duplicates: int) -> None:
+    _accepted.inc(accepted)
+    if duplicates:
+        _duplicates.inc(duplicates)
+
+
+def count_list(strategy: str, stale: bool) -> None:
+    _lists_for(strategy, "true" if stale else "false").inc()
+
+
+def exposition(survey: Survey | None, position: int) -> bytes:
+    """`survey` is None while the database is away; `position` is how far this process has read the log."""
+    registry = CollectorRegistry()
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        MultiProcessCollector(registry)
+    else:
+        registry.register(_process)
+    registry.register(_SurveyCollector(survey, position))
+    return generate_latest(registry)
+
+
+class _SurveyCollector:
+    def __init__(self, survey: Survey | None, position: int) -> None:
+        self._survey, self._position = survey, position
+
+    def collect(self) -> Iterator[Metric]:
+        survey = self._survey
+        yield GaugeMetricFamily("rather_database_up", "Whether the database answered.", survey is not None)
+        if survey is None:
+            return
+        gauges: list[tuple[str, str, float]] = [
+            ("stored_events", "Events in the log.", sum(survey.event_counts.values())),
+            (
+                "log_lag",
+                "Log positions that this process has yet to read.",
+                max(0, survey.head.position - self._position),
+            ),
+            (
+                "events_since_training",
+                "Events added or removed since the newest model.",
+                survey.events_since_training,
+            ),
+            ("worker_alive", "Whether a worker has reported lately.", survey.worker_alive),
+        ]
+        if model := survey.active_model:
+            gauges.append(("model_version", "The active model.", model.version))
+            gauges.append(("model_age_seconds", "Its age.", (times.now() - model.created_at) / times.SECOND))
+        for name, meaning, value in gauges:
+            yield GaugeMetricFamily(f"rather_{name}", meaning, value)
+
+        scores = GaugeMetricFamily(
+            "rather_validation_ndcg",
+            "Held-out NDCG of the active model and its baselines.",
+            labels=["ranker"],
+        )
+        for ranker, score in survey.validation_scores.items():
+            scores.add_metric([ranker], score)
+        outcomes = CounterMetricFamily("rather_training_runs", "Finished runs.", labels=["state"])
+        for state, count in survey.run_outcomes.items():
+            outcomes.add_metric([state], count)
+        yield from (scores, outcomes)

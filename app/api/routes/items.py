@@ -1,0 +1,129 @@
+"""The catalogue."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import Query, Request
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from app import times
+from app.api import access
+from app.api.inputs import OneOrMany
+from app.api.paging import Paging
+from app.api.routing import Service, new_router
+from app.errors import InvalidError, NotFoundError
+from app.items import VECTOR_DTYPE, ItemFields, ItemPatch
+from app.store import catalogue, rewrites
+from app.store.catalogue import StoredItem
+from app.store.database import Connection, Transaction
+from app.values import Id, Strict
+
+router = new_router("Catalogue")
+
+
+class Item(TypedDict):
+    item_id: str
+    title: str | None
+    categories: list[str]
+    available: bool
+    published_at: datetime
+    expires_at: datetime | None
+    attributes: dict[str, Any]
+    vector: list[float] | None
+
+
+class Items(TypedDict):
+    items: list[Item]
+    next_cursor: str | None
+
+
+class ItemsReceipt(TypedDict):
+    accepted: int
+    created: int
+
+
+class Search(Paging):
+    q: str = Field("", max_length=256, pattern=r"^[^\x00]*$")
+    """Words that the id or the title must hold, in any letter case."""
+
+
+class Retirement(Strict):
+    purge: bool = False
+    """Also removes every event on the item. Needs the admin key."""
+
+
+@router.get("/items")
+async def read_items(query: Annotated[Search, Query()], service: Service) -> Items:
+    """Items in the order that they were first heard of, also those known only from events."""
+    (after,) = query.place(1) or (-1,)
+    found = await service.gateway.read(catalogue.search, query.q, after, query.limit + 1)
+    page, next_cursor = query.cut(found, lambda item: (item.key,))
+    return {"items": [_describe(item) for item in page], "next_cursor": next_cursor}
+
+
+@router.post("/items")
+async def post_items(body: OneOrMany[ItemPatch], service: Service) -> ItemsReceipt:
+    """Create items, or merge fields into them, all or nothing."""
+    patches = body if isinstance(body, list) else [body]
+    return {"accepted": len(patches), "created": await service.gateway.write(catalogue.edit, patches)}
+
+
+@router.get("/items/{item_id}")
+async def read_item(item_id: Id, service: Service) -> Item:
+    """One item, with its vector."""
+    return _describe(await service.gateway.read(_find, item_id))
+
+
+@router.put("/items/{item_id}")
+async def replace_item(item_id: Id, body: ItemFields, service: Service) -> Item:
+    """Create or replace an item. An omitted field goes back to its default."""
+    return _describe(await service.gateway.write(_edit, item_id, body, replace=True))
+
+
+@router.patch("/items/{item_id}")
+async def patch_item(item_id: Id, body: ItemFields, service: Service) -> Item:
+    """Create an item, or merge these fields into it (JSON Merge Patch)."""
+    return _describe(await service.gateway.write(_edit, item_id, body))
+
+
+@router.delete("/items/{item_id}", status_code=204)
+async def retire_item(item_id: Id, query: Annotated[Retirement, Query()], service: Service, request: Request) -> None:
+    """Take an item out of every list. Its events still teach the model, unless they are purged."""
+    access.admit(service.settings, request.headers, needs_admin=query.purge)
+    item = await service.gateway.read(_find, item_id)
+    await service.gateway.write(_edit, item_id, ItemFields(available=False))
+    if query.purge:
+        await service.gateway.rewrite(rewrites.purge_item, item.key)
+
+
+def _find(connection: Connection, item_id: str) -> StoredItem:
+    if found := catalogue.read(connection, [item_id]):
+        return found[0]
+    raise NotFoundError(f"item_id: no event or catalogue entry has named the item {item_id!r}.")
+
+
+def _edit(transaction: Transaction, item_id: str, fields: ItemFields, replace: bool = False) -> StoredItem:
+    if fields.item_id not in (None, item_id):
+        raise InvalidError("item_id: differs from the id in the path; leave it out.")
+    values: dict[str, Any] = dict(fields) | {"item_id": item_id}
+    patch = ItemPatch.model_construct(fields.model_fields_set, **values)
+    catalogue.edit(transaction, [patch], replace)
+    return _find(transaction.connection, item_id)
+
+
+def _describe(item: StoredItem) -> Item:
+    listing = item.listing
+    # By way of text, so that 0.1 comes back as 0.1 and not as its nearest float32.
+    vector = np.frombuffer(listing.vector or b"", VECTOR_DTYPE).astype(str).astype(float).tolist()
+    return {
+        "item_id": item.id,
+        "title": listing.title,
+        "categories": listing.categories,
+        "available": listing.available,
+        "published_at": times.to_datetime(item.published_at),
+        "expires_at": times.to_optional_datetime(listing.expires_at),
+        "attributes": listing.attributes,
+        "vector": vector or None,
+    }

@@ -1,0 +1,64 @@
+"""Recommendations, similar items and margins."""
+
+from typing import Annotated, TypeVar
+
+from fastapi import Query
+from pydantic import Field
+
+from app.api import metrics
+from app.api.routing import Service, new_router
+from app.ranking.options import Sampler
+from app.serving.options import Filters, ListOptions, ListRequest
+from app.serving.replies import ItemList, Margin, Margins, Recommendations, SimilarItems
+from app.values import Id, Strict
+
+Reply = TypeVar("Reply", bound=ItemList)
+
+router = new_router("Lists")
+
+
+class Pair(Strict):
+    positive: Id
+    negative: Id
+
+
+class Draw(Strict):
+    n: int = Field(20, ge=1, le=1000)
+    sampler: Sampler = "uniform"
+
+
+@router.get("/users/{user_id}/recommendations")
+async def read_recommendations(
+    user_id: Id, query: Annotated[ListOptions, Query()], service: Service
+) -> Recommendations:
+    """What this user would rather see next. A user with no history gets what is popular lately."""
+    return _counted(await service.recommender.recommend(user_id, query))
+
+
+@router.post("/recommendations")
+async def post_recommendations(body: ListRequest, service: Service) -> Recommendations:
+    """A list for a cart or an anonymous visit, or your own candidates in order."""
+    return _counted(await service.recommender.answer(body))
+
+
+@router.get("/items/{item_id}/similar")
+async def read_similar_items(item_id: Id, query: Annotated[Filters, Query()], service: Service) -> SimilarItems:
+    """The items most like this one, or the popular ones if nothing is known about it yet."""
+    return _counted(await service.recommender.similar(item_id, query))
+
+
+@router.get("/users/{user_id}/margin")
+async def read_margin(user_id: Id, query: Annotated[Pair, Query()], service: Service) -> Margin:
+    """How far this user's score for one item stands above their score for another."""
+    return await service.recommender.margin(user_id, query.positive, query.negative)
+
+
+@router.get("/users/{user_id}/margins")
+async def read_margins(user_id: Id, query: Annotated[Draw, Query()], service: Service) -> Margins:
+    """Margins of triples drawn as training draws them: a positive from the history against an unseen item."""
+    return await service.recommender.margins(user_id, query.n, query.sampler)
+
+
+def _counted(reply: Reply) -> Reply:
+    metrics.count_list(reply["strategy"], "stale" in reply)
+    return reply

@@ -1,0 +1,108 @@
+"""Status, health and metrics."""
+
+from contextlib import suppress
+from datetime import date
+from typing import NotRequired
+
+from fastapi import Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from typing_extensions import TypedDict
+
+from app.api import metrics
+from app.api.routing import Service, new_router
+from app.api.survey import take_survey
+from app.errors import UnavailableError
+from app.ranking.event_types import weight_of
+from app.store import counts
+
+router = new_router("Operations")
+
+
+class TypeSummary(TypedDict):
+    count: int
+    weight: float
+
+
+class Status(TypedDict):
+    interactions: int
+    users: int
+    items: int
+    event_types: dict[str, TypeSummary]
+    model_version: int | None
+    events_since_training: int
+    worker_alive: bool
+    training: str
+    warnings: list[str]
+
+
+class Day(TypedDict):
+    day: date
+    events: int
+
+
+class Activity(TypedDict):
+    days: list[Day]
+    untimed: int
+
+
+class Health(TypedDict):
+    status: str
+    degraded: NotRequired[bool]
+
+
+@router.get("/status")
+async def read_status(service: Service) -> Status:
+    """What is stored, which model serves, and what training is waiting for."""
+    settings = service.settings
+    survey = await service.gateway.read(take_survey, settings.train_interval)
+    await service.follower.catch_up(None)
+    edition = service.follower.edition
+    return {
+        "interactions": sum(survey.event_counts.values()),
+        "users": survey.users,
+        "items": survey.head.item_keys,
+        "event_types": {
+            name: {"count": count, "weight": weight_of(name, settings.event_weights)}
+            for name, count in survey.event_counts.items()
+        },
+        "model_version": edition.version,
+        "events_since_training": survey.events_since_training,
+        "worker_alive": survey.worker_alive,
+        "training": survey.training,
+        "warnings": edition.warnings + (edition.stored.report["notes"] if edition.stored else []),
+    }
+
+
+@router.get("/activity")
+async def read_activity(service: Service) -> Activity:
+    """Events on each day (UTC) that has any, oldest first."""
+    by_day = await service.gateway.read(counts.by_day)
+    return {
+        "days": [{"day": day, "events": n} for day, n in by_day.items() if day],
+        "untimed": by_day.get(None, 0),
+    }
+
+
+@router.get("/health/live")
+async def check_live() -> Health:
+    """The process is running."""
+    return {"status": "ok"}
+
+
+@router.get("/health/ready")
+async def check_ready(service: Service) -> Health:
+    """The database has answered and the active model is loaded. A later outage only marks this as degraded."""
+    if not service.is_ready:
+        raise UnavailableError("The service is starting, or waiting for its database.")
+    return {"status": "ok", "degraded": service.follower.outage is not None}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def read_metrics(service: Service) -> Response:
+    """Prometheus metrics."""
+    survey = None
+    if service.follower.outage is None:
+        with suppress(UnavailableError):
+            survey = await service.gateway.read(take_survey, service.settings.train_interval)
+    return Response(metrics.exposition(survey, service.follower.position), media_type=CONTENT_TYPE_PLAIN_0_0_4)

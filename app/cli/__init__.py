@@ -1,0 +1,26 @@
+"""The `rather` command. Each command parses, calls and prints, and imports what is slow only when it runs."""
+
+import sys
+
+from typer import Typer
+
+from app.cli import files, service, training
+from app.cli.terminal import stderr
+from app.errors import RatherError
+
+cli = Typer(
+    help="A recommendation service. Settings come from RATHER_* environment variables.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for group in (service, files, training):
+    cli.add_typer(group.commands)
+
+
+def main() -> None:
+    try:
+        cli()
+    except (RatherError, OSError) as error:
+        stderr.print(f"rather: {error}")
+        sys.exit(1)

@@ -1,0 +1,110 @@
+"""The commands that run the service."""
+
+import os
+import signal
+import sys
+from contextlib import ExitStack, closing
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from typer import Option, Typer
+
+from app.api.access import is_loopback
+from app.cli.supervisor import exit_with_parent, supervised_worker
+from app.cli.terminal import migrated_database
+from app.errors import InvalidError
+from app.logs import configure_logging
+from app.settings import Settings
+from app.store import schema
+from app.store.database import Database
+
+SHUTDOWN_SECONDS = 20
+
+Port = Annotated[int, Option(min=1, max=65535)]
+
+commands = Typer()
+
+
+@commands.command()
+def serve(
+    host: Annotated[str, Option(help="Beyond loopback, a key must be set.")] = "127.0.0.1",
+    port: Port = 8000,
+    workers: Annotated[int, Option(min=1, help="API processes.")] = 1,
+    trainer: Annotated[bool, Option(help="Run the training worker as a child process.")] = True,
+) -> None:
+    """Migrate the database, and serve the API."""
+    import uvicorn
+
+    settings = Settings.from_environment()
+    if not (is_loopback(host) or settings.has_keys or settings.allow_no_key):
+        raise InvalidError(
+            f"On {host}, anyone who reaches the port could read and erase your data."
+            " Set RATHER_API_KEY and RATHER_ADMIN_KEY, or RATHER_ALLOW_NO_KEY=true."
+        )
+    configure_logging(settings.log_format)
+    _exit_cleanly_on_sigterm()
+    with closing(Database(settings.database_url.get_secret_value())) as database:
+        if database.is_a_file:  # A server may come up later, and is waited for. A bad path never mends.
+            schema.migrate(database)
+    with ExitStack() as stack:
+        if workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory(prefix="rather-"))
+        if trainer:
+            stack.enter_context(supervised_worker())
+        uvicorn.run(
+            "app.api.application:app_from_environment",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+            timeout_worker_healthcheck=60,
+        )
+
+
+@commands.command()
+def worker(supervised: Annotated[bool, Option("--supervised", hidden=True)] = False) -> None:
+    """Retrain on a schedule. Any number may run; one trains at a time."""
+    _exit_cleanly_on_sigterm()
+    if supervised:
+        exit_with_parent()
+    from app.training.worker import work
+
+    settings = Settings.from_environment()
+    configure_logging(settings.log_format)
+    if hasattr(os, "nice"):
+        os.nice(10)  # Requests on the same host come first.
+    with closing(Database(settings.database_url.get_secret_value())) as database:
+        work(database, settings)
+
+
+@commands.command()
+def demo(port: Port = 8000) -> None:
+    """Serve a small synthetic shop, already trained, from a temporary database."""
+    from app.cli import demo_shop
+    from app.cli.training import train
+
+    _exit_cleanly_on_sigterm()
+    with TemporaryDirectory(prefix="rather-demo-") as folder:
+        os.environ["RATHER_DATABASE_URL"] = f"sqlite:///{folder}/demo.db"
+        with migrated_database(Settings.from_environment()) as database:
+            demo_shop.stock(database)
+        train()
+        print(demo_shop.tour(f"http://127.0.0.1:{port}"), flush=True)
+        serve(port=port)
+
+
+@commands.command()
+def migrate() -> None:
+    """Bring the database's schema up to date. Every other command does so too."""
+    with migrated_database(Settings.from_environment()):
+        print("The database is up to date.")
+
+
+def _exit_cleanly_on_sigterm() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -1,0 +1,1 @@
+"""Keeps one process current with the log, and answers from memory."""

@@ -1,0 +1,127 @@
+"""Following the log: before a request is answered, memory catches up with all that was committed."""
+
+import asyncio
+from collections.abc import Collection
+
+from app.errors import UnavailableError
+from app.ranking.event_types import EventTypes
+from app.ranking.events import ItemFeatures
+from app.ranking.scorer import Scorer
+from app.ranking.trend import Trend
+from app.serving.catalogue import Catalogue
+from app.serving.edition import Edition, load_edition
+from app.serving.histories import Histories, History
+from app.serving.queues import Batcher, Lane
+from app.settings import Settings
+from app.store import feed, log
+from app.store.database import Database
+from app.store.head import Head
+
+READ_SECONDS = 2
+# Requests wait this long for a new model. If it takes longer to load, the old one serves meanwhile.
+SWAP_SECONDS = 2
+_NO_VECTORS = 2**62
+
+
+class Follower:
+    """All of its state changes on the event loop, so a request sees one moment between two `await`s."""
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self.edition = Edition(Scorer(None, Trend()))
+        self.catalogue = Catalogue()
+        self.histories = Histories(settings.history_cache_mb * 2**20)
+        self.types = EventTypes([], settings.event_weights)
+        self.outage: UnavailableError | None = None
+        self.long_lane = Lane("long histories", seconds=60)
+        self._database, self._event_weights = database, settings.event_weights
+        self._lane = Lane("follower", READ_SECONDS)
+        self._cursor = feed.Cursor()
+        self._next_edition: asyncio.Task[Edition] | None = None
+        self._trips = Batcher(self._trip, trip_size=256, capacity=2048)
+        self.catch_up = self._trips.ask
+        """Takes a user's id or None. Gives their history, and whether memory may be behind the log."""
+
+    @property
+    def position(self) -> int:
+        return self._cursor.events
+
+    async def start(self) -> None:
+        self._install(await asyncio.to_thread(load_edition, self._database))
+        await self._read_to_the_end(set())
+
+    def close(self) -> None:
+        self._lane.close()
+        self.long_lane.close()
+
+    async def _trip(self, user_ids: list[str | None]) -> list[tuple[History, bool]]:
+        wanted = {user_id for user_id in user_ids if user_id is not None}
+        try:
+            found_users, self.outage = await self._read_to_the_end(wanted), None
+        except UnavailableError as error:
+            found_users, self.outage = [], error
+        histories: dict[str | None, History | None] = {user: self.histories.get(user) for user in wanted}
+        histories |= {found.id: self._remember(found) for found in found_users}
+        stale = self.outage is not None
+        return [(History() if (held := histories.get(user)) is None else held, stale) for user in user_ids]
+
+    async def _read_to_the_end(self, user_ids: Collection[str]) -> list[feed.FoundUser]:
+        """Returns those of the users whom the cache lacks."""
+        while True:
+            missing = {user_id for user_id in user_ids if user_id not in self.histories}
+            vectors_after = self.edition.stored.position if self.edition.stored else _NO_VECTORS
+            page = await self._lane.run(self._database.read, feed.read_page, self._cursor, vectors_after, missing)
+            self._apply(page, vectors_after)
+            if await self._swap_edition(page.head) or not page.is_last:
+                continue
+            if all(user_id in missing or user_id in self.histories for user_id in user_ids):
+                return page.found_users
+
+    def _apply(self, page: feed.Page, vectors_after: int) -> None:
+        scorer = self.edition.scorer
+        if page.items:
+            self.catalogue.follow(page.items)
+            scorer.grow(len(self.catalogue))
+            if edited := [(item.key, item.listing) for item in page.items if item.position > vectors_after]:
+                scorer.place(ItemFeatures.of(edited, page.head.vector_length))
+        if page.type_names:
+            self.types = EventTypes(page.type_names, self._event_weights)
+        self.histories.forget(page.rewritten_users)
+        if len(page.records):
+            scorer.observe(self.types.events(page.records))
+            self.histories.follow(page.records)
+        self._cursor = page.cursor
+
+    async def _swap_edition(self, head: Head) -> bool:
+        if self._next_edition is None and not self.edition.is_current(head):
+            self._next_edition = asyncio.create_task(asyncio.to_thread(load_edition, self._database))
+            await asyncio.wait([self._next_edition], timeout=SWAP_SECONDS)
+        if self._next_edition is None or not self._next_edition.done():
+            return False
+        loaded, self._next_edition = self._next_edition, None
+        self._install(loaded.result())
+        return True
+
+    def _install(self, edition: Edition) -> None:
+        """The new scorer has yet to see the events since its checkpoint, and the items edited since its model."""
+        self.edition = edition
+        edition.scorer.grow(len(self.catalogue))
+        self.catalogue.grow(edition.scorer.item_count)
+        self.histories.forget_profiles()
+        items = min(self._cursor.items, edition.stored.position if edition.stored else _NO_VECTORS)
+        self._cursor = self._cursor._replace(events=edition.trend_position, items=items)
+
+    def _remember(self, found: feed.FoundUser) -> History:
+        history = History(*found)
+        if found.records is None:
+            history.loading = asyncio.create_task(self._load_long(history, found.key, self.position))
+        self.histories.add(history)
+        return history
+
+    async def _load_long(self, history: History, key: int, position: int) -> None:
+        try:
+            history.prepend(await self.long_lane.run(self._database.read, log.read_of_users, [key], position))
+        except Exception:
+            self.histories.forget([key])
+            raise
+        history.loading = None
+        self.histories.charge(history)

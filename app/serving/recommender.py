@@ -1,0 +1,110 @@
+"""Answers questions about users and items, each from a memory that has just caught up with the log."""
+
+from contextlib import suppress
+from typing import TypeVar
+
+import numpy as np
+
+from app.errors import UnavailableError
+from app.ranking.events import Events
+from app.ranking.options import Sampler
+from app.serving.follower import Follower
+from app.serving.gateway import Gateway
+from app.serving.lists import Lister
+from app.serving.margins import margins_between, summarise
+from app.serving.options import Filters, ListOptions, ListRequest
+from app.serving.replies import ItemList, ListedItem, Margin, Margins, Recommendations, SimilarItems
+from app.serving.viewer import study
+from app.store import catalogue
+
+Reply = TypeVar("Reply", bound=ItemList | Margin | Margins)
+
+_NO_ROWS = np.empty(0, np.int32)
+
+
+class Recommender:
+    def __init__(self, follower: Follower, gateway: Gateway) -> None:
+        self._follower, self._gateway = follower, gateway
+        self._catalogue = follower.catalogue
+
+    async def recommend(
+        self,
+        user_id: str | None,
+        options: ListOptions,
+        visit: list[str] | None = None,
+        candidates: list[str] | None = None,
+    ) -> Recommendations:
+        history, stale = await self._follower.catch_up(user_id)
+        keep_seen = options.include_seen or candidates is not None
+        visit_rows = self._catalogue.rows(visit) if visit else _NO_ROWS
+        viewer, barred = await study(self._follower, history, visit_rows, lambda it: it.ruled_out(options, keep_seen))
+
+        scorer = viewer.edition.scorer
+        profile = scorer.profile(None, Events.of()) if options.strategy == "popular" else viewer.profile
+        lister = Lister(scorer, self._catalogue, options, barred)
+        if candidates is not None:
+            lister.restrict(self._catalogue.rows(candidates))
+        reply: Recommendations = {
+            "user_id": user_id,
+            "model_version": viewer.edition.version,
+            "strategy": "personalized" if profile.personal else "popular",
+            "items": lister.recommend(profile, options),
+        }
+        return _marked(reply, stale or (options.details and not await self._add_details(reply["items"])))
+
+    async def answer(self, request: ListRequest) -> Recommendations:
+        if request.candidates is not None and "k" not in request.model_fields_set:
+            request = request.model_copy(update={"k": len(request.candidates)})
+        reply = await self.recommend(request.user_id, request, request.history, request.candidates)
+        named = dict.fromkeys([*request.history, *(request.candidates or [])])
+        reply["unknown_items"] = [item_id for item_id in named if item_id not in self._catalogue]
+        return reply
+
+    async def similar(self, item_id: str, filters: Filters) -> SimilarItems:
+        _, stale = await self._follower.catch_up(None)
+        edition, row = self._follower.edition, self._catalogue.row(item_id, "item_id")
+        items, strategy = Lister(edition.scorer, self._catalogue, filters, np.array([row], np.int32)).similar(row)
+        reply: SimilarItems = {
+            "item_id": item_id,
+            "model_version": edition.version,
+            "strategy": strategy,
+            "items": items,
+        }
+        return _marked(reply, stale or (filters.details and not await self._add_details(items)))
+
+    async def margin(self, user_id: str, positive: str, negative: str) -> Margin:
+        history, stale = await self._follower.catch_up(user_id)
+        rows = np.array(
+            [self._catalogue.row(positive, "positive"), self._catalogue.row(negative, "negative")], np.int32
+        )
+        viewer, _ = await study(self._follower, history, _NO_ROWS, lambda it: it.profile)
+        return _marked(margins_between(user_id, viewer, self._catalogue.ids, rows[:1], rows[1:])[0], stale)
+
+    async def margins(self, user_id: str, n: int, sampler: Sampler) -> Margins:
+        history, stale = await self._follower.catch_up(user_id)
+        viewer, (profile, events) = await study(self._follower, history, _NO_ROWS, lambda it: (it.profile, it.events))
+        triples = viewer.edition.scorer.triples(profile, events, n, sampler, np.random.default_rng())
+        return _marked(summarise(margins_between(user_id, viewer, self._catalogue.ids, *triples)), stale)
+
+    async def _add_details(self, entries: list[ListedItem]) -> bool:
+        """Titles stay in the database. While it is away, the list goes out without them."""
+        by_id = {entry["item_id"]: entry for entry in entries}
+        if self._follower.outage is None:
+            with suppress(UnavailableError):
+                for item in await self._gateway.read(catalogue.read, by_id, with_vectors=False):
+                    entry, listing = by_id[item.id], item.listing
+                    entry.update(
+                        {
+                            "title": listing.title,
+                            "categories": listing.categories,
+                            "attributes": listing.attributes,
+                        }
+                    )
+                return True
+        return False
+
+
+def _marked(reply: Reply, stale: bool) -> Reply:
+    if stale:
+        reply["stale"] = True
+    return reply

@@ -1,0 +1,85 @@
+"""One serving process, from start to stop."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import NoReturn
+
+from threadpoolctl import threadpool_limits
+
+from app.errors import OverloadedError, RatherError, UnavailableError
+from app.ranking.scorer import warm_up
+from app.serving.follower import Follower
+from app.serving.gateway import Gateway
+from app.serving.recommender import Recommender
+from app.settings import Settings
+from app.store.database import Database
+from app.store.schema import migrate
+
+POLL_SECONDS = 0.5
+# A request that arrives during start-up waits this long for it.
+START_SECONDS = 30
+
+logger = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._database = Database(settings.database_url.get_secret_value())
+        self.gateway = Gateway(self._database)
+        self.follower = Follower(self._database, settings)
+        self.recommender = Recommender(self.follower, self.gateway)
+        self.is_ready = False
+        self._attempted = asyncio.Event()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Starts in the background, so that the process is alive even while the database is not."""
+        following = asyncio.create_task(self._follow())
+        try:
+            yield
+        finally:
+            following.cancel()
+            self.gateway.close()
+            self.follower.close()
+            self._database.close()
+
+    async def wait_until_ready(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._attempted.wait(), START_SECONDS)
+        if not self.is_ready:
+            raise UnavailableError("The service is starting, or waiting for its database. Retry shortly.")
+
+    async def _follow(self) -> NoReturn:
+        """Keeps up between requests too, so that none finds a backlog and an outage is noticed to end."""
+        complaint = None
+        while True:
+            problem: Exception | None = None
+            try:
+                if not self.is_ready:
+                    await self._start()
+                with suppress(OverloadedError):
+                    await self.follower.catch_up(None)
+                problem = self.follower.outage
+            except Exception as error:
+                problem = error
+            self._attempted.set()
+            if str(problem) != str(complaint):
+                unexpected = None if isinstance(problem, RatherError) else problem
+                logger.warning("%s", problem or "The database is back.", exc_info=unexpected)
+            complaint = problem
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _start(self) -> None:
+        await asyncio.to_thread(migrate, self._database)
+        await asyncio.to_thread(warm_up)
+        # A request's products are small, and idle BLAS threads would spin on the other requests' cores.
+        threadpool_limits(1, "blas")
+        await self.follower.start()
+        # All that exists now stays, so the collector need never walk it again in mid-request.
+        gc.collect()
+        gc.freeze()
+        self.is_ready = True

@@ -1,0 +1,60 @@
+"""Whole tables, out of one database and into another, with their keys and positions as they are."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select
+
+from app.errors import ConflictError
+from app.store import bulk
+from app.store.blobs import CHUNK_BYTES
+from app.store.database import Transaction
+from app.store.tables import chunks, event_types, events, head, items, leases, metadata, runs, users
+
+Row = dict[str, Any]
+
+# Leases belong to running processes, and chunks travel as whole blobs.
+COLUMNS = {table.name: table.c.keys() for table in metadata.tables.values() if table not in (head, leases, chunks)}
+
+_WITH_IDS = (
+    select(users.c.id.label("user_id"), items.c.id.label("item_id"), event_types.c.id.label("type"), events)
+    .join_from(events, users, events.c.user_key == users.c.key)
+    .join(items, events.c.item_key == items.c.key)
+    .join(event_types, events.c.type_key == event_types.c.key)
+)
+_QUERIES = {"events": _WITH_IDS, "users": select(users).where(users.c.id.is_not(None))}
+
+
+def read(connection: Connection, name: str, page: int) -> Iterator[list[Row]]:
+    """Events also bring their ids, for other programs to read. Erased users leave no row."""
+    table = metadata.tables[name]
+    query = _QUERIES.get(name, select(table)).order_by(*table.primary_key)
+    with connection.execute(query, execution_options={"yield_per": page}) as result:
+        columns = list(map(str, result.keys()))
+        for rows in result.partitions():
+            yield [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def make_way(transaction: Transaction) -> None:
+    if transaction.head.position:
+        raise ConflictError("This database is not empty. Point RATHER_DATABASE_URL at a new one.")
+    transaction.connection.execute(delete(runs))  # Each of them found nothing to learn from.
+
+
+def add(transaction: Transaction, name: str, rows: Sequence[Row]) -> None:
+    table, columns = metadata.tables[name], COLUMNS[name]
+    if table in (events, users):  # The long ones, which hold nothing that JSON cannot.
+        given = bulk.rows_parameter([row[column] for column in columns] for row in rows)
+        transaction.connection.execute(insert(table).from_select(columns, bulk.given_rows(table.c)), given)
+    else:
+        transaction.connection.execute(insert(table), rows)
+
+
+def add_blob(transaction: Transaction, label: str, data: bytes) -> str:
+    """Like `blobs.save`, but within one transaction."""
+    name = f"{hashlib.sha256(data).hexdigest()}.{label}"
+    for number, start in enumerate(range(0, len(data), CHUNK_BYTES)):
+        chunk = {"blob": name, "number": number, "data": data[start : start + CHUNK_BYTES]}
+        transaction.connection.execute(insert(chunks), chunk)
+    return name

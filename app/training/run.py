@@ -1,0 +1,79 @@
+"""One run: claim it, take a snapshot, learn, and publish."""
+
+import logging
+import time
+from contextlib import suppress
+from dataclasses import fields
+
+from app.errors import DamagedError, UnavailableError
+from app.ranking.learning import learn
+from app.ranking.model import Model
+from app.ranking.options import Options, Progress
+from app.settings import Settings
+from app.store import blobs, models, runs
+from app.store.database import Connection, Database, Transaction
+from app.store.head import read_head
+from app.store.leases import TRAINER, Lease, LeaseLostError
+from app.store.runs import Run
+from app.training.publication import publish
+from app.training.schedule import why_not_due
+from app.training.snapshot import take_snapshot
+
+logger = logging.getLogger(__name__)
+
+
+def options_from(settings: Settings) -> Options:
+    return Options(**{field.name: getattr(settings, field.name) for field in fields(Options)})
+
+
+def train(
+    database: Database, settings: Settings, show: Progress = lambda _: None, only_if_due: bool = False
+) -> Run | None:
+    """Carry out one run to its end. None means that another process is training, or that none is due."""
+    lease = Lease(database, TRAINER, settings.lease_seconds)
+
+    def claim(transaction: Transaction) -> Run | None:
+        if only_if_due and why_not_due(transaction.connection, settings.train_interval):
+            return None
+        return runs.start(transaction) if lease.acquire(transaction) else None
+
+    if (run := database.write(claim)) is None:
+        return None
+    with lease.kept():
+        return _carry_out(database, settings, lease, run, show) if run.state == "running" else run
+
+
+def _carry_out(database: Database, settings: Settings, lease: Lease, run: Run, show: Progress) -> Run:
+    recorded_at = time.monotonic()
+
+    def progress(share: float) -> None:
+        nonlocal recorded_at
+        show(share)
+        if time.monotonic() - recorded_at > 1:
+            with suppress(UnavailableError):  # The database may be back before the result is ready.
+                lease.write(runs.set_progress, run.id, share)
+            recorded_at = time.monotonic()
+
+    try:
+        previous, position = database.read(_active_model)
+        snapshot, head = take_snapshot(database, settings.event_weights, fresh_after=position)
+        outcome = learn(snapshot, options_from(settings), previous, progress)
+        return publish(database, lease, run, outcome, snapshot, head)
+    except (UnavailableError, LeaseLostError):
+        raise  # The run stays open, for the next holder of the lease.
+    except (KeyboardInterrupt, SystemExit):
+        with suppress(UnavailableError, LeaseLostError):
+            lease.write(runs.put_back, run.id)
+        raise
+    except Exception as error:
+        logger.exception("Run %d failed", run.id)
+        return lease.write(runs.finish, run.id, "failed", f"{type(error).__name__}: {error}")
+
+
+def _active_model(connection: Connection) -> tuple[Model | None, int]:
+    """The model that serves, and the position in the log that it was trained to."""
+    if version := read_head(connection).model_version:
+        stored = models.read(connection, version)
+        with suppress(DamagedError):  # Then this run starts afresh, and replaces it.
+            return Model.from_bytes(blobs.load(connection, stored.blob)), stored.position
+    return None, 0

@@ -1,0 +1,38 @@
+"""Reading the whole log into arrays, a page at a time."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from app.ranking.event_types import EventTypes
+from app.ranking.events import Events, ItemFeatures, Snapshot
+from app.store import catalogue, counts, keys, log
+from app.store.database import Connection, Database
+from app.store.head import Head, read_head
+
+
+def take_snapshot(
+    database: Database, event_weights: Mapping[str, float], fresh_after: int = 0
+) -> tuple[Snapshot, Head]:
+    """The log as it stands, and the head that says where that is."""
+    with database.snapshot() as connection:
+        head = read_head(connection)
+        types = EventTypes(keys.type_names(connection), event_weights)
+        events, fresh = _read_events(connection, head, types, fresh_after)
+        described = ((item.key, item.listing) for item in catalogue.with_features(connection, head.item_keys))
+        features = ItemFeatures.of(described, head.vector_length)
+    return Snapshot(events, head.user_keys, head.item_keys, features, fresh), head
+
+
+def _read_events(connection: Connection, head: Head, types: EventTypes, fresh_after: int) -> tuple[Events, int]:
+    # Filled in place: joining the pages afterwards would need the memory twice.
+    events = Events.of(items=np.zeros(sum(counts.by_type(connection).values()), np.int32))
+    filled = fresh = 0
+    for after in range(0, head.position, log.PAGE):
+        records = log.read_between(connection, after, after + log.PAGE)
+        fresh += int(np.count_nonzero(records["position"] > fresh_after))
+        page = types.events(records)
+        for column, values in zip(vars(events).values(), vars(page).values(), strict=True):
+            column[filled : filled + len(page)] = values
+        filled += len(page)
+    return events, fresh
