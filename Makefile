@@ -1,0 +1,33 @@
+# `make run` and `make test` need only Python 3.11 or newer. They install what they need into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIN := uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate --quiet
+
+.PHONY: run test lint pins
+
+run: .venv/has-run
+	$(BIN)/rather serve $(ARGS)
+
+test: .venv/has-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: .venv/has-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv. Pins stay as they are where they can; ARGS=--upgrade moves them all to the newest.
+pins:
+	$(PIN) --all-extras --output-file requirements/dev.txt $(ARGS)
+	$(PIN) --extra compare --constraints requirements/dev.txt --output-file requirements/image.txt
+	$(PIN) --constraints requirements/dev.txt --output-file requirements/run.txt
+
+.venv/has-%: requirements/%.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --requirement $<
+	$(BIN)/pip install --quiet --no-deps --editable .
+	@touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Rather needs Python 3.11 or newer. Name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
