@@ -1,0 +1,147 @@
+"""Runs the installed `rather` command in a scratch folder and talks to it over HTTP."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import math
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import pandas as pd
+
+DATA = Path(os.environ.get("RATHER_DATA", Path(__file__).parent / "data")).resolve()
+COMMAND = os.environ.get("RATHER_COMMAND", str(Path(sys.executable).with_name("rather")))
+BATCH = 5000
+
+
+def dataset(name: str) -> Path:
+    return Path(name).resolve() if "/" in name else DATA / name
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, dtype={"user_id": str, "item_id": str}, keep_default_na=False)
+
+
+def ndcg(ranked: Sequence[object], relevant: Collection[object], k: int) -> float:
+    gain = sum(1 / math.log2(n + 2) for n, item in enumerate(ranked[:k]) if item in relevant)
+    return gain / sum(1 / math.log2(n + 2) for n in range(min(k, len(relevant))))
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Client:
+    def __init__(self, port: int, process: subprocess.Popen[bytes]) -> None:
+        self.port = port
+        self.process = process
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+        self._last_used = 0.0
+
+    def request(self, method: str, path: str, body: Any = None, **headers: str) -> tuple[int, Any]:
+        """Send `body` as JSON, or unchanged if it is bytes; return the status and decoded reply."""
+        if time.monotonic() - self._last_used > 2:  # The server drops idle connections.
+            self._connection.close()
+        if body is not None:
+            headers.setdefault("Content-Type", "application/json")
+            body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        try:
+            self._connection.request(method, path, body, headers)
+            reply = self._connection.getresponse()
+            raw = reply.read()
+        except (OSError, http.client.HTTPException):
+            self._connection.close()
+            raise
+        self._last_used = time.monotonic()
+        is_json = raw and "json" in reply.getheader("Content-Type", "")
+        return reply.status, json.loads(raw) if is_json else raw.decode()
+
+    def call(self, method: str, path: str, body: Any = None) -> Any:
+        status, reply = self.request(method, path, body)
+        if status >= 300:
+            raise RuntimeError(f"{method} {path} answered {status}: {reply}")
+        return reply
+
+    def post(self, events: list[dict[str, Any]]) -> None:
+        for start in range(0, len(events), BATCH):
+            self.call("POST", "/interactions", events[start : start + BATCH])
+
+    def recommend(self, user_id: str, k: int = 10, **options: Any) -> list[str]:
+        query = urlencode({"k": k, **options}, doseq=True)
+        reply = self.call("GET", f"/users/{quote(user_id, safe='')}/recommendations?{query}")
+        return [item["item_id"] for item in reply["items"]]
+
+
+@contextmanager
+def server(command: list[str], folder: Path, env: dict[str, str]) -> Iterator[Client]:
+    """Start `command --port N`, wait until it is ready, and stop it afterwards."""
+    port = free_port()
+    log_path = folder / f"server-{port}.log"
+    with log_path.open("wb") as log:
+        process = subprocess.Popen([*command, "--port", str(port)], cwd=folder, env=env, stdout=log, stderr=log)
+    client = Client(port, process)
+    try:
+        deadline = time.monotonic() + 180
+        while not _is_ready(client):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"the server did not start: {log_path.read_text()[-2000:]}")
+            time.sleep(0.2)
+        yield client
+    finally:
+        process.terminate()
+        try:
+            process.wait(30)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+
+def _is_ready(client: Client) -> bool:
+    try:
+        return client.request("GET", "/health/ready")[0] == 200
+    except OSError:
+        return False
+
+
+class Deployment:
+    """One database, and the commands and servers that share it."""
+
+    def __init__(self, folder: Path, settings: dict[str, str]) -> None:
+        self.folder = folder
+        self.env = {"RATHER_DATABASE_URL": f"sqlite:///{folder}/rather.db", **os.environ, **settings}
+        self.env.pop("RATHER_COMMAND", None)
+
+    def attempt(self, *arguments: object) -> subprocess.CompletedProcess[str]:
+        command = [COMMAND, *map(str, arguments)]
+        return subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
+
+    def run(self, *arguments: object) -> float:
+        """Run a command that must succeed, and return the seconds that it took."""
+        started = time.perf_counter()
+        result = self.attempt(*arguments)
+        if result.returncode:
+            sys.exit(f"rather {arguments[0]} failed: {result.stderr[-2000:]}")
+        return round(time.perf_counter() - started, 1)
+
+    @contextmanager
+    def serve(self, trainer: bool = False) -> Iterator[Client]:
+        command = [COMMAND, "serve", *([] if trainer else ["--no-trainer"])]
+        with server(command, self.folder, self.env) as client:
+            yield client
+
+
+@contextmanager
+def deployment(**settings: str) -> Iterator[Deployment]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Deployment(Path(folder), settings)
