@@ -1,6 +1,6 @@
 """The factor model that every recipe produces: taste(u, i) = q_i . v_u, with v_u a sum of terms."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from app.ranking.events import Events, Floats, ItemFeatures, Kind, Mask, Rows
 from app.ranking.jit import kernel
+from app.ranking.projection import Projection
 
 # A history is remembered over several spans. This is the share that each keeps at every later moment.
 DECAYS = np.array([0.001, 0.6, 0.9, 1.0], np.float32)
@@ -37,6 +38,7 @@ class Factors:
     known: Mask  # Items that had positives in training.
     contexts: Floats  # c_h: what an item in a history says about its user.
     gains: Floats  # How much each span of `DECAYS` counts, for each factor.
+    projection: Projection
 
     def terms(self, user: int | None, history: Events) -> Terms:
         """What the user likes sums to unit length, so a stranger's scores are on a regular's scale."""
@@ -62,8 +64,8 @@ class Factors:
         return Terms(own, items, vectors)
 
     def embed(self, features: ItemFeatures) -> Floats:
-        """Place items that are known only by their features."""
-        return np.zeros((len(features.rows), self.items.shape[1]), np.float32)
+        """Place items that are known only by their features: zeros where those say nothing."""
+        return self.projection.embed(features)
 
     def without_users(self, rows: ArrayLike) -> Self:
         rows = np.asarray(rows, np.intp)
@@ -72,11 +74,14 @@ class Factors:
         return replace(self, users=users)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return dict(vars(self))
+        arrays = vars(self) | vars(self.projection)
+        return {name: array for name, array in arrays.items() if name != "projection"}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> Self:
-        return cls(**arrays)
+        projected = {field.name: arrays[field.name] for field in fields(Projection)}
+        learned = {name: array for name, array in arrays.items() if name not in projected}
+        return cls(**learned, projection=Projection(**projected))
 
 
 @kernel

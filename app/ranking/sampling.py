@@ -15,7 +15,7 @@ HARD_DRAWS = 16
 # The share of its negatives that the `exposed` sampler takes from what the user passed over.
 EXPOSED_SHARE = 0.25
 NO_NEGATIVE = -1
-_POPULARITY_POWER = 0.5
+POPULARITY_POWER = 0.5
 _ATTEMPTS = 32
 
 
@@ -28,7 +28,7 @@ def negative_pool(popularity: NDArray[Any], sampler: Sampler) -> Rows:
     items = np.flatnonzero(popularity > 0).astype(np.int32)
     if sampler != "popular" or not len(items):
         return items
-    weights = popularity[items] ** _POPULARITY_POWER
+    weights = popularity[items] ** POPULARITY_POWER
     return items.repeat(np.ceil(4 * weights / weights.mean()).astype(np.intp))
 
 

@@ -6,38 +6,46 @@ from app.ranking.events import Floats, Rows
 from app.ranking.factors import DECAYS, Factors
 from app.ranking.jit import kernel
 from app.ranking.recipes.feedback import Feedback
+from app.ranking.recipes.graph import adjacency, spectral_items
 from app.ranking.recipes.plan import Plan
+from app.ranking.recipes.recipe import Learned
+from app.ranking.recipes.rows import normalize
 from app.ranking.sampling import NO_NEGATIVE, draw_negatives, draws_per_triple, negative_pool
+
+_START_LENGTH = 0.3
+_SMOOTHING = 0.3
 
 
 class Bpr:
-    shard_size = 32_768
+    def __init__(self, feedback: Feedback, plan: Plan, start: Factors | None, rng: np.random.Generator) -> None:
+        self._feedback, self._plan = feedback, plan
+        self._pool = negative_pool(feedback.popularity, plan.sampler)
+        self._items = _START_LENGTH * spectral_items(feedback.liked, plan.factors, rng)
+        self._users = feedback.liked @ self._items
+        normalize(self._users)
+        self._users *= _START_LENGTH
 
-    def __init__(self, feedback: Feedback, plan: Plan, rng: np.random.Generator) -> None:
-        self.feedback, self.plan = feedback, plan
-        self.pool = negative_pool(feedback.popularity, plan.sampler)
-        self.users, self.items = (
-            0.01 * rng.standard_normal((count, plan.factors), np.float32) for count in feedback.liked.shape
+    def shards(self, rng: np.random.Generator) -> list[Rows]:
+        return self._feedback.shards(rng)
+
+    def learn(self, shard: Rows, rate: float, rng: np.random.Generator) -> float:
+        feedback, sampler = self._feedback, self._plan.sampler
+        liked, passed = feedback.liked[shard], feedback.passed[shard]
+        passed_starts = passed.indptr * (sampler == "exposed")
+        draws, seed = draws_per_triple(sampler), int(rng.integers(2**63))
+        negatives = draw_negatives(liked.indptr, liked.indices, passed_starts, passed.indices, self._pool, draws, seed)
+        users, weights = shard.repeat(np.diff(liked.indptr)), liked.data * feedback.item_weights[liked.indices]
+        return ascend(
+            self._users, self._items, users, liked.indices, negatives, weights, rate, self._plan.regularization
         )
-        self.users[np.diff(feedback.liked.indptr) == 0] = 0
-        self.items[feedback.popularity == 0] = 0
 
-    def learn(self, users: Rows, done: float, rng: np.random.Generator) -> float:
-        liked, passed = self.feedback.liked[users], self.feedback.passed[users]
-        passed_starts = passed.indptr * (self.plan.sampler == "exposed")
-        draws, seed = draws_per_triple(self.plan.sampler), int(rng.integers(2**63))
-        negatives = draw_negatives(
-            liked.indptr, liked.indices, passed_starts, passed.indices, self.pool, draws, seed
-        )
-        triples = users.repeat(np.diff(liked.indptr)), liked.indices, negatives, liked.data
-        rate = self.plan.learning_rate * (1 - done)
-        return ascend(self.users, self.items, *triples, rate, self.plan.regularization)
-
-    def factors(self) -> Factors:
-        popularity = self.feedback.popularity
-        contexts = self.items / np.sqrt(np.maximum(popularity, 1), dtype=np.float32)[:, None]
-        gains = np.full((len(DECAYS), self.plan.factors), 0.1, np.float32)
-        return Factors(self.users.copy(), self.items.copy(), popularity > 0, contexts, gains)
+    def learned(self) -> Learned:
+        graph = adjacency(self._feedback.liked)
+        users, items = self._users.copy(), self._items + _SMOOTHING * (graph.T @ self._users)
+        contexts = self._items / np.sqrt(np.maximum(self._feedback.popularity, 1), dtype=np.float32)[:, None]
+        gains = np.zeros((len(DECAYS), self._plan.factors), np.float32)
+        gains[-1] = _SMOOTHING
+        return Learned(users, items, contexts, gains)
 
 
 @kernel

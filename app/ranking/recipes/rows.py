@@ -1,0 +1,55 @@
+"""Arithmetic on the rows of a matrix: scaling them to unit length, and stepping them with Adagrad."""
+
+import numpy as np
+
+from app.ranking.events import Floats, Rows
+from app.ranking.jit import kernel
+
+
+class Parameters:
+    """A matrix whose rows each slow down as their gradients add up, so rare items learn as fast as hits."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+        self._squares = np.full(len(values), 1e-3, np.float32)
+
+    def descend(self, gradient: Floats, rate: float, rows: Rows | None = None) -> None:
+        rows = np.arange(len(gradient), dtype=np.int32) if rows is None else rows
+        _descend(self.values, self._squares, rows, gradient, rate)
+
+
+@kernel
+def _descend(values: Floats, squares: Floats, rows: Rows, gradient: Floats, rate: float) -> None:
+    for n in range(len(rows)):
+        row, square = rows[n], np.float32(0)
+        for f in range(values.shape[1]):
+            square += gradient[n, f] * gradient[n, f]
+        squares[row] += square
+        step = np.float32(rate / np.sqrt(squares[row]))
+        for f in range(values.shape[1]):
+            values[row, f] -= step * gradient[n, f]
+
+
+@kernel
+def normalize(matrix: Floats) -> Floats:
+    """Scale each row to unit length in place, and return the scales. A row of zeros stays so."""
+    scales = np.empty(len(matrix), np.float32)
+    for row in range(len(matrix)):
+        square = np.float32(1e-12)
+        for f in range(matrix.shape[1]):
+            square += matrix[row, f] * matrix[row, f]
+        scale = scales[row] = np.float32(1) / np.sqrt(square)
+        for f in range(matrix.shape[1]):
+            matrix[row, f] *= scale
+    return scales
+
+
+@kernel
+def undo_normalize(gradient: Floats, units: Floats, scales: Floats) -> None:
+    """Turn a gradient for normalised rows, in place, into the one for the rows as they were."""
+    for row in range(len(units)):
+        along, scale = np.float32(0), scales[row]
+        for f in range(units.shape[1]):
+            along += gradient[row, f] * units[row, f]
+        for f in range(units.shape[1]):
+            gradient[row, f] = scale * (gradient[row, f] - along * units[row, f])
