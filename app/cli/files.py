@@ -1,5 +1,6 @@
 """Commands that bring files in and out."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,7 +19,7 @@ commands = Typer()
 
 _FORMATS = "CSV, TSV, JSON Lines, JSON, Parquet or xlsx, plain or gzipped."
 
-Column = Annotated[str | None, Option(metavar="COLUMN", help="A name, or a position from 1.")]
+Column = Annotated[str | None, Option(metavar="COLUMN", help="A name, a position from 1, or '' for none.")]
 TimeFormat = Annotated[str | None, Option(help="How times are written, such as '%d/%m/%Y %H:%M'.")]
 Timezone = Annotated[str, Option(help="The zone of times that have no offset, such as Europe/Berlin.")]
 Delimiter = Annotated[str | None, Option(help="What stands between cells, such as '::' or '\\t'.")]
@@ -61,9 +62,7 @@ def import_events(
         "weight": weight_column,
         "event_id": event_id_column,
     }
-    options = Options(
-        columns, not no_header, delimiter, encoding, sheet, time_format, timezone, where, skip_bad_rows
-    )
+    options = Options(columns, not no_header, delimiter, encoding, sheet, time_format, timezone, where, skip_bad_rows)
     with open_scratch() as scratch:
         _finish(EventImport(scratch, files, options, _reporter(dry_run)), "events", dry_run)
 
@@ -90,17 +89,35 @@ def import_items(
     from app.files.scratch import open_scratch
 
     columns = {"item_id": item_column, "title": title_column, "categories": category_column}
-    options = Options(
-        columns, not no_header, delimiter, encoding, sheet, time_format, timezone, where, skip_bad_rows
-    )
+    options = Options(columns, not no_header, delimiter, encoding, sheet, time_format, timezone, where, skip_bad_rows)
     with open_scratch() as scratch:
         _finish(ItemImport(scratch, file, vectors, options, _reporter(dry_run)), "items", dry_run)
 
 
-def _reporter(dry_run: bool) -> Reporter:
-    return Reporter(
-        print if dry_run else stderr.print, lambda text: stderr.print(f"Warning: {text}"), progress_bar
-    )
+@commands.command()
+def export(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
+    """Write out everything that is stored, as of one moment. The service can keep running."""
+    from app.files import archive
+
+    with migrated_database(Settings.from_environment()) as database:
+        print(f"Exported {_contents(archive.export(database, folder, _reporter()).rows)}.")
+
+
+@commands.command()
+def restore(folder: Annotated[Path, Argument(metavar="DIR", help="What `rather export` wrote.")]) -> None:
+    """Fill an empty database, of either kind, from an export."""
+    from app.files import archive
+
+    with migrated_database(Settings.from_environment()) as database:
+        print(f"Restored {_contents(archive.restore(database, folder, _reporter()).rows)}.")
+
+
+def _contents(rows: dict[str, int]) -> str:
+    return ", ".join(f"{rows[table]:,} {table}" for table in ("events", "users", "items", "models", "runs"))
+
+
+def _reporter(dry_run: bool = False) -> Reporter:
+    return Reporter(print if dry_run else stderr.print, lambda text: stderr.print(f"Warning: {text}"), progress_bar)
 
 
 def _finish(checked: "EventImport | ItemImport", what: str, dry_run: bool) -> None:
@@ -109,6 +126,7 @@ def _finish(checked: "EventImport | ItemImport", what: str, dry_run: bool) -> No
         print(f"{checked.summary()}\nThis was a dry run, so nothing was stored.{skipped}")
         return
     settings = Settings.from_environment()
+    gc.set_threshold(100_000)  # Searching a chunk's tuples for cycles would take a quarter of the time.
     with migrated_database(settings) as database, Lease(database, IMPORT, settings.lease_seconds).kept():
         new = checked.store(database)
     print(f"Imported {checked.size:,} {what}: {new:,} new, {checked.size - new:,} known already.{skipped}")

@@ -1,5 +1,6 @@
 """Times as files spell them, brought to the spellings that HTTP takes."""
 
+from contextlib import suppress
 from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo
 
@@ -7,6 +8,7 @@ import duckdb
 
 from app.errors import InvalidError
 from app.files.scratch import Scratch, first_line, literal
+from app.values import parse_number
 
 _CLOCKS = (" %H:%M", " %H:%M:%S", "", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S.%f")
 _PLAIN = ("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
@@ -14,6 +16,7 @@ _DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y")
 _MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y", "%m.%d.%Y")
 _STANDARD = r"[-+]?[\d.]*\d([eE][-+]?\d+)?|\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+(Z|[-+][\d:]+)?)?"
 _DOTTED = r"\d+\.\d+\.\d+"
+_SERIAL = r"[34]\d{4}([.,]\d+)?"
 _COMPACT = r"(19|20)\d{6}(\d{4}|\d{6})?"
 
 
@@ -33,9 +36,12 @@ def standardise(scratch: Scratch, cell: str, time_format: str | None, unit: str)
     compact = f"try_strptime(rpad({cell}, 14, '0'), '%Y%m%d%H%M%S')"
     is_compact = f"CASE WHEN regexp_full_match({cell}, '{_COMPACT}') THEN {compact} NOT NULL ELSE false END"
     other = f"(NOT regexp_full_match({cell}, '{_STANDARD}') OR regexp_full_match({cell}, '{_DOTTED}'))"
-    [(all_compact, any_other)] = scratch.run(
-        f"SELECT bool_and({is_compact}), bool_or({other}) FROM kept WHERE {cell} NOT NULL"
+    [(all_compact, all_serial, any_other)] = scratch.run(
+        f"""SELECT bool_and({is_compact}), bool_and(regexp_full_match({cell}, '{_SERIAL}')), bool_or({other})
+        FROM kept WHERE {cell} NOT NULL"""
     )
+    if all_serial:
+        raise InvalidError("has a spreadsheet's day numbers for times. Format them as dates, and save it again.")
     if all_compact:
         return f"{compact}::VARCHAR", "as year, month and day"
     if not any_other:
@@ -54,15 +60,12 @@ def find_zone(name: str) -> tzinfo | None:
         raise InvalidError(f"--timezone: {name!r} is not a name such as Europe/Berlin.") from None
 
 
-def localise(text: str, zone: tzinfo | None) -> str | datetime | None:
-    if text.startswith("0001-01-01"):  # How programs in Go, such as Gorse, write "no time".
-        return None
-    if zone and text[4:5] == "-":
-        try:
+def localise(text: str, zone: tzinfo) -> str:
+    """Give an offset to a date that has none."""
+    if parse_number(text) is None:
+        with suppress(ValueError):
             moment = datetime.fromisoformat(text.upper())
-        except ValueError:
-            return text
-        return moment.replace(tzinfo=moment.tzinfo or zone)
+            return moment.replace(tzinfo=moment.tzinfo or zone).isoformat()
     return text
 
 

@@ -1,17 +1,21 @@
 """CSV and its relatives, sniffed and parsed by DuckDB."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from app.errors import InvalidError
 from app.files.headers import Wanted
 from app.files.options import Options
-from app.files.scratch import MAX_ROW_BYTES, Scratch, literal
+from app.files.scratch import Scratch, literal
 
-_TITLE_LINES = 30
+TITLE_LINES = 30
 _SAMPLE_LINES = 100
+_MAX_LINE = 500_000
+LINE_LIMITS = f"max_line_size = {5 * _MAX_LINE}, buffer_size = {20 * _MAX_LINE}"
 _PADDING = r"^[\s\p{Z}\x{FEFF}]+|[\s\p{Z}]+$"
 
 
@@ -27,12 +31,12 @@ class Layout:
 
 def find_layout(scratch: Scratch, text: Path, options: Options, wanted: Wanted) -> Layout:
     """The header is the first line that names the wanted columns, or else the first of the widest."""
-    with text.open(encoding="utf-8") as file:
-        lines = list(islice(file, _TITLE_LINES + _SAMPLE_LINES))
+    lines = list(islice(_lines(text), TITLE_LINES + _SAMPLE_LINES))
     layouts = []
-    for n, line in enumerate(lines[:_TITLE_LINES]):
-        if line.strip():
-            delimiter, escape, names = _sniff(scratch, lines[n:], options.delimiter)
+    for n in (n for n, line in enumerate(lines[:TITLE_LINES]) if line.strip()):
+        # A broken row misleads the sniffer, so it also sees each line alone.
+        for sample in lines[n:], [lines[n]]:
+            delimiter, escape, names = _sniff(scratch, sample, options.delimiter)
             if not options.header:
                 return Layout(delimiter, escape, [""] * len(names), 0)
             layouts.append(Layout(delimiter, escape, names, n + 1))
@@ -45,7 +49,7 @@ def find_layout(scratch: Scratch, text: Path, options: Options, wanted: Wanted) 
 
 def load(scratch: Scratch, text: Path, layout: Layout) -> None:
     """Fill the table `cells`, leaving out blank rows and repeats of the header."""
-    numbered, last_line = _number_lines(text, layout)
+    numbered, last_line = number_lines(text, layout.delimiter, layout.header_line)
     cells = [f"c{n}" for n in range(len(layout.names))]
     named = [cell for cell, name in zip(cells, layout.names, strict=True) if name] or cells
     # A quoted cell that spans lines has taken in their numbers.
@@ -62,7 +66,7 @@ def load(scratch: Scratch, text: Path, layout: Layout) -> None:
             {", ".join(f"nullif({sql}, '') AS {cell}" for sql, cell in zip(tidy, cells, strict=True))}
         FROM read_csv(?, columns = ?, delim = ?, escape = ?, quote = '"', auto_detect = false, header = false,
             null_padding = true, nullstr = chr(1), parallel = false, store_rejects = true,
-            max_line_size = {MAX_ROW_BYTES}, buffer_size = {4 * MAX_ROW_BYTES})""",
+            {LINE_LIMITS})""",
         str(numbered),
         {"line": "BIGINT"} | dict.fromkeys(cells, "VARCHAR"),
         layout.delimiter,
@@ -79,6 +83,17 @@ def load(scratch: Scratch, text: Path, layout: Layout) -> None:
     scratch.run("UPDATE cells SET fault = 'has ' || fault || ' cells' || ? WHERE fault NOT NULL", expected)
 
 
+def number_lines(text: Path, delimiter: str, skip: int = 0) -> tuple[Path, int]:
+    """DuckDB does not say where a row came from, so each line gets its number as a first cell, up to a blank last."""
+    numbered, number = text.with_name("numbered.csv"), skip
+    with numbered.open("w", encoding="utf-8", newline="") as out:
+        for number, line in enumerate(islice(_lines(text), skip, None), skip + 1):
+            out.write(f"{number}{delimiter}{line}")
+        out.write(f"{number + 1}{delimiter}\n")
+    text.unlink()
+    return numbered, number + 1
+
+
 def _sniff(scratch: Scratch, lines: list[str], delimiter: str | None) -> tuple[str, str, list[str]]:
     sample = scratch.folder / "sample.csv"
     sample.write_text("".join(lines), encoding="utf-8")
@@ -93,14 +108,12 @@ def _sniff(scratch: Scratch, lines: list[str], delimiter: str | None) -> tuple[s
     return str(delimiter), escape if escape == "\\" else '"', names
 
 
-def _number_lines(text: Path, layout: Layout) -> tuple[Path, int]:
-    """DuckDB does not say which line a row came from, so each line is given its number as a first cell."""
-    numbered, number = text.with_name("numbered.csv"), layout.header_line
-    with text.open(encoding="utf-8") as lines, numbered.open("w", encoding="utf-8", newline="") as out:
-        for number, line in enumerate(islice(lines, layout.header_line, None), layout.header_line + 1):
-            out.write(f"{number}{layout.delimiter}{line}")
-        out.write(f"{number + 1}{layout.delimiter}\n")
-    return numbered, number + 1
+def _lines(text: Path) -> Iterator[str]:
+    with text.open(encoding="utf-8") as file:
+        for number, line in enumerate(iter(partial(file.readline, _MAX_LINE + 1), ""), 1):
+            if len(line) > _MAX_LINE:
+                raise InvalidError(f"line {number}: is over {_MAX_LINE:,} characters long. Put one row on each line.")
+            yield line
 
 
 def _add_rejects(scratch: Scratch, last_line: int) -> None:
@@ -112,6 +125,6 @@ def _add_rejects(scratch: Scratch, last_line: int) -> None:
     # After a broken quote there is no telling where rows begin, so this row cannot merely be skipped.
     if broken or reached != last_line:
         raise InvalidError(
-            f"line {broken or reached}: has a quote that does not close at the end of its cell, or is over"
-            f' {MAX_ROW_BYTES >> 20} MiB long. Within a quoted cell, write " as "".'
+            f"line {broken or reached}: has a quote that does not close at the end of its cell."
+            ' Within a quoted cell, write " as "".'
         )

@@ -1,14 +1,16 @@
 """Importing events: every file is checked first, then all are stored in short transactions."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
 from app import times
-from app.feedback import IMPRESSION, Entry, Event, fingerprint
-from app.files import dates
+from app.feedback import DEFAULT_TYPE, IMPRESSION, Entry, Event, EventTime, EventType, Weight
+from app.files import dates, numbers
 from app.files.cells import json_or_text, split
 from app.files.headers import EVENT_FIELDS, Wanted, listed
 from app.files.options import Options, Reporter
@@ -16,12 +18,26 @@ from app.files.scratch import Scratch
 from app.files.table import Table, errors_named_after
 from app.store import keys, log
 from app.store.database import Database, give_way
+from app.values import Attributes, Id
 
-CHUNK = 5000
-_IDS = ("user_id", "item_id", "event_id")
-_STAGED = """user_id VARCHAR, item_id VARCHAR, type VARCHAR, time BIGINT, weight DOUBLE, event_id VARCHAR,
-    attributes VARCHAR, fingerprint BIGINT"""
+CHUNK = 10_000
 _YEAR_1971 = 365 * times.DAY
+_SOUNDS_LIKE_TIME = re.compile(r"(?i)time|date|_at$")
+
+# The fields of `Event` as a tuple, which is checked in half the time.
+_FIELDS = ("user_id", "item_id", "type", "timestamp", "weight", "event_id", "attributes")
+_EVENT = TypeAdapter(tuple[Id, Id, EventType, EventTime | None, Weight, Id | None, Attributes | None]).validator
+
+# The digest is that of `feedback.fingerprint`. Identical rows of one file are true repeats, told apart by an
+# ordinal; in two files they are an overlap. The order owes nothing to the files', and lets the index grow at its end.
+_ENTRIES = """
+    SELECT user_id, item_id, type, time, weight, event_id, attributes, unhex(md5(CASE WHEN event_id NOT NULL
+        THEN concat_ws(chr(9), event_id, item_id, type)
+        ELSE concat_ws(chr(9), user_id, item_id, type, time, row_number() OVER identical - 1)
+    END)[:16])::BIT::BIGINT
+    FROM staged
+    WINDOW identical AS (PARTITION BY user_id, time, item_id, type, event_id, file ORDER BY weight, attributes)
+    ORDER BY user_id, time, item_id, type, file, event_id, weight, attributes"""
 
 
 class EventImport:
@@ -30,11 +46,14 @@ class EventImport:
         self._scratch, self._options, self._reporter = scratch, options, reporter
         self._zone = dates.find_zone(options.timezone)
         self.skipped = 0
-        scratch.run(f"CREATE TABLE staged ({_STAGED}, file INTEGER)")
+        scratch.run(
+            """CREATE TABLE staged (user_id VARCHAR, item_id VARCHAR, type VARCHAR, time BIGINT, weight DOUBLE,
+            event_id VARCHAR, attributes VARCHAR, file INTEGER)"""
+        )
         for number, path in enumerate(paths):
             with errors_named_after(path):
-                self._stage(path, number)
-        scratch.run("DROP TABLE cells")
+                self._table = Table(scratch, path, Wanted(EVENT_FIELDS, options.columns), options, reporter)
+                self._stage(number)
         [(self.size,)] = scratch.run("SELECT count(*) FROM staged")
 
     def summary(self) -> str:
@@ -43,9 +62,7 @@ class EventImport:
             max(nullif(time, $1)) FROM staged""",
             times.UNTIMED,
         )
-        types = self._scratch.run(
-            "SELECT type, count(*) FROM staged GROUP BY ALL ORDER BY 2 DESC, 1 LIMIT 20"
-        )
+        types = self._scratch.run("SELECT type, count(*) FROM staged GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 20")
         span = "untimed" if first is None else f"from {times.to_datetime(first)} to {times.to_datetime(last)}"
         counted = "".join(f"\n  {count:,} of type {name!r}" for name, count in types)
         return f"{self.size:,} events of {users:,} users on {items:,} items, {span}{counted}"
@@ -59,76 +76,69 @@ class EventImport:
             for page in self._scratch.pages(first_heard, CHUNK):
                 database.write(keys.of_items, dict(page))
                 give_way()
-            for entries in self._in_order():
-                new += sum(database.write(log.append, entries))
+            for page in self._scratch.pages(_ENTRIES, CHUNK):
+                new += sum(database.write(log.append, list(map(Entry._make, page))))
                 give_way()
-                done += len(entries)
+                done += len(page)
                 advance(done / self.size)
         return new
 
-    def _in_order(self) -> Iterator[list[Entry]]:
-        """In an order that owes nothing to the files', and by user, so that the index grows at its end."""
-        query = """SELECT * FROM staged
-            ORDER BY user_id, time, item_id, type, file, weight, event_id, attributes"""
-        previous, ordinal = None, 0
-        for page in self._scratch.pages(query, CHUNK):
-            entries = []
-            for user, item, type_, time, weight, event_id, attributes, mark, file in page:
-                if mark is None:
-                    # Identical rows of one file are true repeats; in two files, they are an overlap.
-                    row = user, item, type_, time, file
-                    previous, ordinal = row, ordinal + 1 if row == previous else 0
-                    mark = fingerprint(user, item, type_, time, ordinal)
-                entries.append(Entry(user, item, type_, time, weight, event_id, attributes, mark))
-            yield entries
-
-    def _stage(self, path: Path, number: int) -> None:
-        wanted = Wanted(EVENT_FIELDS, self._options.columns)
-        table = Table(self._scratch, path, wanted, self._options, self._reporter)
-        selected = [_select(table, field) for field in table.columns]
+    def _stage(self, number: int) -> None:
+        table, checked = self._table, self._scratch.folder / "events.jsonl"
+        selected = [self._select(field) for field in (*_FIELDS, "impression")]
         if table.others:
             self._reporter.explain(f"  not used: {listed(list(table.others))}")
-        pages = self._scratch.folder / "entries.jsonl"
-        with pages.open("wb") as out:
-            for page in table.checked(selected, lambda cells: self._entries(table, cells)):
-                out.writelines(to_json(entry) + b"\n" for entries in page for entry in entries)
-        cells = ", ".join(f"json[{n + 1}]" for n in range(len(Entry._fields)))
+        if "timestamp" not in table.columns and any(map(_SOUNDS_LIKE_TIME.search, table.others)):
+            table.warn("no column was taken as the time, so events are untimed. Name one with --time-column.")
+        with checked.open("wb") as out:
+            for page in table.checked(selected, self._check):
+                out.write(b"\n".join([*page, b""]))
         self._scratch.run(
-            f"""INSERT INTO staged SELECT {cells}, {number}
-            FROM read_json(?, format = 'newline_delimited', records = false, columns = {{'json': 'VARCHAR[]'}})""",
-            str(pages),
+            f"""INSERT INTO staged SELECT json[1], json[2], json[3], coalesce(json[4]::BIGINT, {times.UNTIMED}),
+                json[5], json[6], nullif(json[7], '{{}}'), {number}
+            FROM read_json(?, format = 'newline_delimited', records = false, columns = {{json: 'VARCHAR[]'}})""",
+            str(checked),
         )
-        pages.unlink()
+        self._scratch.run("DROP TABLE cells")
+        checked.unlink()
         self.skipped += table.skipped
         early = "SELECT bool_and(time BETWEEN 0 AND ?) FROM staged WHERE file = ? AND time != ?"
         if self._scratch.run(early, _YEAR_1971, number, times.UNTIMED)[0][0]:
-            table.warn(
-                "every time falls in 1970, since a number is read as Unix time. Is that the right column?"
-            )
+            table.warn("every time falls in 1970, as a number is read as Unix time. Is the column right?")
 
-    def _entries(self, table: Table, cells: Sequence[Any]) -> list[Entry]:
-        """A row's event, and an impression for each item that was shown with it."""
-        fields = {name: cell for name, cell in zip(table.columns, cells, strict=True) if cell is not None}
-        if table.shape.typed:
-            fields |= {name: from_json(fields[name]) for name in _IDS if name in fields}
-        if "timestamp" in fields:
-            fields["timestamp"] = dates.localise(fields["timestamp"], self._zone)
-        if "attributes" in fields:
-            fields["attributes"] = json_or_text(fields["attributes"])
-        shown = fields.pop("impression", None)
-        entries = [Event.model_validate(fields).entry(times.UNTIMED)]
-        if shown:
-            shared = {name: fields.get(name) for name in ("user_id", "timestamp", "event_id")}
-            for item_id in split(shown):
-                impression = Event.model_validate(shared | {"item_id": item_id, "type": IMPRESSION})
-                entries.append(impression.entry(times.UNTIMED))
-        return entries
+    def _select(self, field: str) -> str:
+        table = self._table
+        if field not in table.columns:
+            return "NULL"
+        if field.endswith("_id"):
+            return table.ids(field)
+        if field == "timestamp":
+            return table.times(field)
+        table.explain(field)
+        n = table.columns[field]
+        if field == "type":
+            return table.shape.value(n)
+        return numbers.with_points(self._scratch, table.shape, n) if field == "weight" else table.shape.text(n)
+
+    def _check(
+        self, user: Any, item: Any, type_: Any, time: Any, weight: Any, id_: Any, attributes: Any, shown: Any
+    ) -> bytes:
+        """A line for the row's event, and one for each item that was shown with it."""
+        if self._table.shape.typed:
+            user, item, type_, id_ = (cell and from_json(cell) for cell in (user, item, type_, id_))
+        if time and self._zone:
+            time = dates.localise(time, self._zone)
+        attributes = attributes and json_or_text(attributes)
+        line = _as_line((user, item, DEFAULT_TYPE if type_ is None else type_, time, weight or 1.0, id_, attributes))
+        if not shown:
+            return line
+        return b"\n".join([line, *(_as_line((user, one, IMPRESSION, time, 1.0, id_, None)) for one in split(shown))])
 
 
-def _select(table: Table, field: str) -> str:
-    if field in _IDS:
-        return table.ids(field)
-    if field == "timestamp":
-        return table.times(field)
-    table.explain(field)
-    return table.numbers(table.columns[field]) if field == "weight" else table.text(table.columns[field])
+def _as_line(event: tuple[object, ...]) -> bytes:
+    try:
+        return to_json(_EVENT.validate_python(event))
+    except ValidationError:
+        # Refused again, in the words of HTTP.
+        Event.model_validate({name: cell for name, cell in zip(_FIELDS, event, strict=True) if cell is not None})
+        raise

@@ -1,4 +1,4 @@
-"""Any kind of file, into the table `cells`: `line`, `fault` (why the row is unusable), `c0`, `c1` and so on."""
+"""Any kind of file, into the table `cells`: `line`, `fault` (why a row is unusable), `c0`, `c1` and so on."""
 
 import csv
 import gzip
@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import duckdb
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook
 
 from app.errors import InvalidError
 from app.files import delimited
 from app.files.headers import Wanted, listed
 from app.files.options import Options
-from app.files.scratch import MAX_ROW_BYTES, Scratch, first_line, identifier, literal
+from app.files.scratch import Scratch, first_line, identifier, literal
 
 _MAX_COLUMNS = 1000
 
@@ -28,6 +28,14 @@ class Shape:
     typed: bool = False
     """Cells hold JSON, not bare text."""
     delimiter: str = ","
+
+    def text(self, n: int) -> str:
+        """SQL for a column as text, null where it is blank."""
+        return f"nullif(c{n} ->> '$', '')" if self.typed else f"c{n}"
+
+    def value(self, n: int) -> str:
+        """Like `text`, but a typed cell stays JSON, so that 1.0 can be told from its text."""
+        return f"CASE WHEN {self.text(n)} NOT NULL THEN c{n} END"
 
 
 def load(scratch: Scratch, path: Path, options: Options, wanted: Wanted) -> Shape:
@@ -80,11 +88,14 @@ def _delimited(scratch: Scratch, text: Path, options: Options, wanted: Wanted) -
 def _workbook(scratch: Scratch, path: Path, options: Options, wanted: Wanted) -> Shape:
     text = path.with_name("text")
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        if options.sheet:
-            sheets = [name for name in book.sheet_names if name == options.sheet]
-        else:
-            sheets = [name for name in visible if book.get_sheet_by_name(name).height] or visible[:1]
+
+        def has_header(name: str) -> bool:
+            top = book.get_sheet_by_name(name).to_python(nrows=delimited.TITLE_LINES)
+            return any(wanted.is_header(list(map(_cell_text, row))) for row in top)
+
+        sheets = [name for name in book.sheet_names if options.sheet in (None, name)]
+        if len(sheets) > 1:
+            sheets = list(filter(has_header, sheets))
         if len(sheets) != 1:
             raise InvalidError(f"has the sheets {listed(book.sheet_names)}. Choose one with --sheet.")
         rows = book.get_sheet_by_name(sheets[0]).to_python(skip_empty_area=False)
@@ -95,7 +106,7 @@ def _workbook(scratch: Scratch, path: Path, options: Options, wanted: Wanted) ->
 
 
 def _cell_text(cell: object) -> str:
-    """Every number in a workbook is a float, exact to 15 digits. A row stays on one line, to keep its number."""
+    """A workbook's numbers are floats, exact to 15 digits. A row stays on one line, to keep its number."""
     return f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).splitlines())
 
 
@@ -118,24 +129,25 @@ def _json(scratch: Scratch, text: Path) -> Shape:
 
 def _json_lines(scratch: Scratch, text: Path) -> Shape:
     # Taken as whole lines first, so that a broken one is a bad row with a number.
-    lines = f"""SELECT row_number() OVER () AS line, text FROM read_csv({literal(str(text))},
-        columns = {{'text': 'VARCHAR'}}, delim = chr(1), quote = '', escape = '', header = false,
-        auto_detect = false, max_line_size = {MAX_ROW_BYTES}, buffer_size = {4 * MAX_ROW_BYTES})"""
-    records = f"SELECT line, try_cast(text AS JSON) AS json FROM ({lines}) WHERE trim(text, e' \\t') != ''"
+    numbered, _ = delimited.number_lines(text, "\1")
+    records = f"""SELECT line, try_cast(text AS JSON) AS json FROM read_csv({literal(str(numbered))},
+        columns = {{line: 'BIGINT', text: 'VARCHAR'}}, delim = chr(1), quote = '', escape = '', header = false,
+        auto_detect = false, {delimited.LINE_LIMITS}) WHERE trim(text, e' \\t') != ''"""
     return Shape("JSON Lines", _spread(scratch, records), "line", typed=True)
 
 
 def _spread(scratch: Scratch, records: str) -> list[str]:
     """Make a column of each name that any record has."""
-    keys = f"SELECT line, unnest(keys) AS key, generate_subscripts(keys, 1) AS place FROM (SELECT line, json_keys(json) AS keys FROM ({records}))"
     found = scratch.run(
-        f"SELECT key FROM ({keys}) GROUP BY key ORDER BY min((line, place)) LIMIT {_MAX_COLUMNS + 1}"
+        f"""SELECT key FROM (SELECT line, unnest(keys) AS key, generate_subscripts(keys, 1) AS place
+            FROM (SELECT line, json_keys(json) AS keys FROM ({records})))
+        GROUP BY key ORDER BY min((line, place)) LIMIT {_MAX_COLUMNS + 1}"""
     )
     names = [name for (name,) in found]
-    if not 0 < len(names) <= _MAX_COLUMNS:
-        raise InvalidError(
-            f"must hold JSON objects, one for each row, with 1 to {_MAX_COLUMNS:,} names in all."
-        )
+    if not names:
+        raise InvalidError("holds no rows. A .jsonl file has an object on each line, a .json file an array.")
+    if len(names) > _MAX_COLUMNS:
+        raise InvalidError(f"has over {_MAX_COLUMNS:,} different names in its objects. Use one for each row.")
     scratch.run(
         f"""CREATE OR REPLACE TABLE cells AS
         SELECT line, CASE WHEN kind IS DISTINCT FROM 'OBJECT' THEN 'is not a JSON object' END AS fault,

@@ -81,8 +81,10 @@ class Wanted:
 
     def _candidates(self, field: Field, names: Sequence[str]) -> list[int]:
         choice = self.chosen.get(field.name)
-        if not choice:
+        if choice is None:
             return field.named_in(names)
+        if not choice:
+            return []
         if choice.isdecimal():
             return [n for n in range(len(names)) if n + 1 == int(choice)]
         return [names.index(choice)] if choice in names else Field(choice).named_in(names)

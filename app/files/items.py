@@ -1,6 +1,6 @@
 """Importing the catalogue: the whole file is checked first, then merged in short transactions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
 from app.errors import InvalidError
-from app.files import dates
+from app.files import dates, numbers
 from app.files.cells import json_or_text, split
 from app.files.headers import ITEM_FIELDS, Wanted, listed
 from app.files.options import Options, Reporter
 from app.files.scratch import Scratch
-from app.files.table import CODE, Table, errors_named_after
+from app.files.table import Table, errors_named_after
 from app.items import ItemPatch
 from app.store import catalogue
 from app.store.database import Database, give_way
@@ -50,9 +50,7 @@ class ItemImport:
     def store(self, database: Database) -> int:
         """Returns how many items were new. Running it again completes an interrupted run."""
         new = done = 0
-        if (
-            self._first_with_vector
-        ):  # Goes first, so that a length which the catalogue refuses stores nothing.
+        if self._first_with_vector:  # Goes first, so that a length which the catalogue refuses stores nothing.
             new += database.write(catalogue.edit, [self._first_with_vector])
         with self._reporter.progress("Storing") as advance:
             for patches in self._chunks():
@@ -66,15 +64,12 @@ class ItemImport:
         with self._staged.open("rb") as file:
             while lines := file.readlines(_CHUNK_BYTES):
                 for start in range(0, len(lines), _CHUNK_ITEMS):
-                    yield [
-                        ItemPatch.model_validate(from_json(line))
-                        for line in lines[start : start + _CHUNK_ITEMS]
-                    ]
+                    yield [ItemPatch.model_validate(from_json(line)) for line in lines[start : start + _CHUNK_ITEMS]]
 
     def _stage(self) -> None:
         table = self._table
         selected = [self._select_field(field) for field in table.columns]
-        selected += [self._select_attribute(n) for n in table.others.values()]
+        selected += [numbers.as_json(self._scratch, table.shape, n, table.warn) for n in table.others.values()]
         if table.others:
             self._reporter.explain(f"  attributes: {listed(list(table.others))}")
         with self._staged.open("wb") as out:
@@ -89,21 +84,9 @@ class ItemImport:
             table.explain(field)
             return f"c{n}"
         sql = table.times(field)
-        return (
-            f"CASE WHEN c{n} NOT NULL THEN coalesce(to_json({sql}), 'null') END" if table.shape.typed else sql
-        )
+        return f"CASE WHEN c{n} NOT NULL THEN coalesce(to_json({sql}), 'null') END" if table.shape.typed else sql
 
-    def _select_attribute(self, n: int) -> str:
-        """SQL for a column as JSON. Numbers become numbers, unless some are codes such as 007."""
-        if self._table.shape.typed:
-            return f"c{n}"
-        if self._scratch.run(f"FROM cells WHERE regexp_full_match(c{n}, '{CODE}') LIMIT 1"):
-            return f"to_json(c{n})"
-        cell = self._table.numbers(n)
-        is_number = rf"regexp_full_match({cell}, '-?(0|[1-9]\d{{0,14}})(\.\d+([eE][-+]\d\d?)?)?')"
-        return f"CASE WHEN {is_number} THEN {cell} ELSE to_json(c{n})::VARCHAR END"
-
-    def _check(self, cells: Sequence[Any]) -> bytes:
+    def _check(self, *cells: Any) -> bytes:
         fields = self._fields(*cells)
         patch = ItemPatch.model_validate(fields)
         if patch.vector:
@@ -132,7 +115,7 @@ class ItemImport:
 
     def _interpret(self, field: str, text: str) -> object:
         if field in _TIMES:
-            return dates.localise(text, self._zone)
+            return dates.localise(text, self._zone) if self._zone else text
         if field == "categories":
             return split(text)
         return json_or_text(text) if field in ("attributes", "vector") else text
@@ -142,9 +125,7 @@ def _load_vectors(path: Path, table: Table) -> NDArray[Any]:
     try:
         vectors = np.lib.format.open_memmap(path, mode="r")
     except ValueError:
-        raise InvalidError(
-            f"--vectors: {path} is not an array of numbers, as numpy.save writes it."
-        ) from None
+        raise InvalidError(f"--vectors: {path} is not an array of numbers, as numpy.save writes it.") from None
     if vectors.ndim != 2 or vectors.dtype.kind not in "fiu" or len(vectors) != table.size:
         raise InvalidError(
             f"has {table.size:,} rows, but {path} has the shape {vectors.shape} and the type {vectors.dtype}."

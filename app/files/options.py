@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Options:
     columns: Mapping[str, str | None] = field(default_factory=dict)
-    """For a field, the name of its column, or its position from 1."""
+    """For a field, the name of its column, or its position from 1. An empty name means no column."""
     header: bool = True
     delimiter: str | None = None
     encoding: str = "utf-8"

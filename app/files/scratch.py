@@ -11,8 +11,6 @@ import duckdb
 
 from app.errors import RatherError
 
-MAX_ROW_BYTES = 2**21
-
 
 @dataclass(frozen=True)
 class Scratch:
@@ -38,8 +36,8 @@ def open_scratch() -> Iterator[Scratch]:
             "python_enable_replacements": False,
             "memory_limit": "384MB",
             "temp_directory": folder,
-            # Python sets the pace, and each further thread needs memory of its own.
-            "threads": 1,
+            # Each thread needs memory of its own, and Python sets the pace.
+            "threads": 2,
         }
         with duckdb.connect(config=config) as duck:
             duck.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")

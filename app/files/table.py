@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import duckdb
 from pydantic import ValidationError
 
 from app.errors import InvalidError
-from app.files import dates, formats
+from app.files import dates, formats, numbers
 from app.files.headers import Wanted
 from app.files.options import Options, Reporter
 from app.files.scratch import Scratch, first_line, identifier
@@ -18,11 +18,9 @@ from app.values import describe, parse_number
 
 Checked = TypeVar("Checked")
 
-# With leading zeros, or more digits than a float holds: an id, which arithmetic would spoil.
-CODE = r"[-+]?(0\d+|\d{16,})"
 _ROUNDED = r"-?\d(\.\d+)?[eE]\+\d\d"
 _SUSPECT = r"(?i)\d+\.0|null|none|nan|n/?a|undefined|\\N"
-_PAGE = 1000
+_PAGE = 500
 
 
 @contextmanager
@@ -34,65 +32,48 @@ def errors_named_after(path: Path) -> Iterator[None]:
 
 
 class Table:
-    """The view `kept` has the rows that pass `--where`. A scratch holds one table at a time."""
+    """The view `kept` has the rows of `cells` that pass `--where`. A scratch holds one table at a time."""
 
     def __init__(self, scratch: Scratch, path: Path, wanted: Wanted, options: Options, reporter: Reporter):
         self._scratch, self._path, self._options, self._reporter = scratch, path, options, reporter
         self.shape = formats.load(scratch, path, options, wanted)
         self.columns = wanted.locate(self.shape.names)
-        self.others = {
-            name: n for n, name in enumerate(self.shape.names) if name and n not in self.columns.values()
-        }
+        taken = self.columns.values()
+        self.others = {name: n for n, name in enumerate(self.shape.names) if name and n not in taken}
         self.skipped = 0
-        self._check_header(wanted)
-        [(self.size,)] = scratch.run("SELECT count(*) FROM cells")
-        self.kept = self._filter()
-        left_out = f", of which --where keeps {self.kept:,}" if options.where else ""
-        reporter.explain(f"{path}: {self.shape.description}; {self.size:,} rows{left_out}")
-
-    def text(self, n: int) -> str:
-        """SQL for a column as text, null where it is blank."""
-        return f"nullif(c{n} ->> '$', '')" if self.shape.typed else f"c{n}"
+        if not self.shape.typed:
+            self._check_header(wanted)
+        scratch.run(f"CREATE OR REPLACE VIEW kept AS FROM cells WHERE {self._condition()}")
+        [(self.size, self.kept)] = scratch.run("SELECT (SELECT count(*) FROM cells), count(*) FROM kept")
+        filtered = f", of which --where keeps {self.kept:,}" if options.where else ""
+        reporter.explain(f"{path}: {self.shape.description}; {self.size:,} rows{filtered}")
 
     def times(self, field: str) -> str:
-        """SQL for a column of times, to be finished by `dates.localise`."""
-        cell = self.text(self.columns[field])
+        """SQL for a column of times, as text that `parse_time` takes."""
+        cell = self.shape.text(self.columns[field])
         sql, words = dates.standardise(self._scratch, cell, self._options.time_format, self.shape.unit)
         self.explain(field, f", read {words}")
-        return sql
-
-    def numbers(self, n: int) -> str:
-        """SQL for a column as text, with decimal commas made points where the file shows that they are."""
-        cell = self.text(n)
-        if self.shape.delimiter == ",":
-            return cell
-        [(commas,)] = self._scratch.run(
-            rf"""SELECT bool_or(regexp_full_match({cell}, '-?(\d+,(\d\d?|\d{{4,}})|0,\d+)'))
-            AND NOT bool_or(regexp_full_match({cell}, '-?[\d,]+\.\d+')) FROM cells"""
-        )
-        return rf"regexp_replace({cell}, '^(-?\d+),(\d+)$', '\1.\2')" if commas else cell
+        # Programs in Go, such as Gorse, write the year 1 for "no time".
+        return f"CASE WHEN NOT starts_with({cell}, '0001-01-01') THEN {sql} END"
 
     def ids(self, field: str) -> str:
         """SQL for a column of ids, once it has been searched for the marks that other programs leave."""
-        cell, unit = self.text(self.columns[field]), self.shape.unit
-        search = (
-            f"SELECT count(*), min(line), arg_min({cell}, line) FROM kept WHERE regexp_full_match({cell}, ?)"
-        )
-        [(count, line, example)] = self._scratch.run(search, _ROUNDED)
-        if count:
+        cell, unit = self.shape.text(self.columns[field]), self.shape.unit
+        search = f"""SELECT {cell}, count(*), min(line) FROM kept WHERE regexp_full_match({cell}, ?)
+            GROUP BY ALL ORDER BY 2 DESC, 3 LIMIT 1"""
+        for value, _, line in self._scratch.run(search, _ROUNDED):
             raise InvalidError(
-                f"{unit} {line}: {field} {example!r} has been rounded by a spreadsheet, so that different"
+                f"{unit} {line}: {field} {value!r} has been rounded by a spreadsheet, so that different"
                 " ids may look the same. Export the file again with that column as text."
             )
-        [(count, line, example)] = self._scratch.run(search, _SUSPECT)
-        if count:
-            most = "most of" if count > self.kept / 2 else f"on {count:,} rows,"
+        for value, count, line in self._scratch.run(search, _SUSPECT):
+            share = "most of {} is the one value" if count > self.kept / 2 else "{} has values such as"
             self.warn(
-                f"{most} {field} is a value such as {example!r} ({unit} {line}), which is kept as an id, just"
-                " as written. If it is not one, choose another column, or leave these rows out with --where."
+                f"{share.format(field)} {value!r} ({unit} {line}), taken as an id just as it is written."
+                " If it is not one, choose another column, or leave such rows out with --where."
             )
         self.explain(field)
-        return f"c{self.columns[field]}"
+        return self.shape.value(self.columns[field])
 
     def explain(self, field: str, how: str = "") -> None:
         n = self.columns[field]
@@ -102,9 +83,7 @@ class Table:
     def warn(self, message: str) -> None:
         self._reporter.warn(f"{self._path}: {message}")
 
-    def checked(
-        self, selected: Sequence[str], check: Callable[[Sequence[Any]], Checked]
-    ) -> Iterator[list[Checked]]:
+    def checked(self, selected: Sequence[str], check: Callable[..., Checked]) -> Iterator[list[Checked]]:
         """Pages of what `check` makes of each row's `selected` cells. It raises ValueError for a bad row."""
         done = 0
         with self._reporter.progress(f"Checking {self._path.name}") as advance:
@@ -115,7 +94,7 @@ class Table:
                     try:
                         if row[1]:
                             raise ValueError(row[1])
-                        good.append(check(row[2:]))
+                        good.append(check(*row[2:]))
                     except ValueError as error:
                         self._refuse(row[0], error)
                 yield good
@@ -133,50 +112,32 @@ class Table:
 
     def _check_header(self, wanted: Wanted) -> None:
         """With columns chosen by position, a mistake about the header would cost or add a row unnoticed."""
-        if self.shape.typed:
-            return
         if not self._options.header:
-            first = self._scratch.run("SELECT * EXCLUDE (line, fault) FROM cells ORDER BY line LIMIT 1")
-            if first and Wanted(wanted.fields, {}).is_header([cell or "" for cell in first[0]]):
-                raise InvalidError("begins with a header. Leave out --no-header.")
+            for first in self._scratch.run("SELECT * EXCLUDE (line, fault) FROM cells ORDER BY line LIMIT 1"):
+                if Wanted(wanted.fields, {}).is_header([cell or "" for cell in first]):
+                    raise InvalidError("begins with a header. Leave out --no-header.")
             return
         for field, n in self.columns.items():
-            name = self.shape.names[n]
-            if (wanted.chosen.get(field) or "").isdecimal() and (
-                parse_number(name) is not None
-                or self._scratch.run(f"FROM cells WHERE c{n} = ? LIMIT 1", name)
-            ):
+            name, recurs = self.shape.names[n], f"FROM cells WHERE c{n} = ? LIMIT 1"
+            by_position = (wanted.chosen.get(field) or "").isdecimal()
+            if by_position and (parse_number(name) is not None or self._scratch.run(recurs, name)):
                 raise InvalidError(f"begins with {name!r}, which looks like data. Pass --no-header.")
 
-    def _filter(self) -> int:
-        self._scratch.run("CREATE OR REPLACE VIEW kept AS FROM cells")
+    def _condition(self) -> str:
+        """The user's condition sees the columns by their names, quoted, so that a header is never SQL."""
         if not self._options.where:
-            return int(self.size)
+            return "true"
         named = (
-            f"{self._comparable(n)} AS {identifier(name or f'column{n + 1}')}"
+            f"{numbers.comparable(self._scratch, self.shape, n)} AS {identifier(name or f'column{n + 1}')}"
             for n, name in enumerate(self.shape.names)
         )
-        rows = self._scratch.duck.sql(
-            f'SELECT line AS " line", {", ".join(named)} FROM cells WHERE fault IS NULL'
-        )
+        self._scratch.run("DROP TABLE IF EXISTS passed")
         try:
-            self._scratch.run("DROP TABLE IF EXISTS passed")
-            rows.filter(self._options.where).select('" line" AS line').create("passed")
+            rows = self._scratch.duck.sql(f'SELECT line AS " line", {", ".join(named)} FROM cells WHERE fault IS NULL')
+            rows.filter(duckdb.SQLExpression(self._options.where)).select('" line"').create("passed")
         except duckdb.Error as error:
             raise InvalidError(
-                f"--where: {first_line(error)}. It takes an SQL condition on the file's columns, such as"
-                " \"try_cast(rating AS DOUBLE) >= 4 AND country = 'DE'\"."
+                f"--where: {first_line(error).rstrip('.!')}. It takes an SQL condition on the file's columns,"
+                " such as \"try_cast(rating AS DOUBLE) >= 4 AND country = 'DE'\"."
             ) from None
-        self._scratch.run(
-            "CREATE OR REPLACE VIEW kept AS FROM cells WHERE fault NOT NULL OR line IN (FROM passed)"
-        )
-        return int(self._scratch.run("SELECT count(*) FROM kept")[0][0])
-
-    def _comparable(self, n: int) -> str:
-        """A column of nothing but numbers compares as numbers."""
-        cell = self.numbers(n)
-        [(numeric,)] = self._scratch.run(
-            f"""SELECT bool_and(try_cast({cell} AS DOUBLE) NOT NULL AND NOT regexp_full_match({cell}, '{CODE}'))
-            FROM cells WHERE fault IS NULL AND {cell} NOT NULL"""
-        )
-        return self.text(n) if numeric is False else f"try_cast({cell} AS DOUBLE)"
+        return "fault NOT NULL OR line IN (FROM passed)"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,25 +33,27 @@ def append(transaction: Transaction, entries: Sequence[Entry]) -> list[bool]:
     if not entries:
         return []
     connection, arrival = transaction.connection, times.now()
-    first_heard: dict[str, int] = {}
-    for entry in entries:
-        time = arrival if entry.time == times.UNTIMED else entry.time
-        first_heard[entry.item_id] = min(time, first_heard.get(entry.item_id, arrival))
-    users = keys.of_users(transaction, dict.fromkeys(entry.user_id for entry in entries))
-    types = keys.of_types(transaction, dict.fromkeys(entry.type for entry in entries))
-    items = keys.of_items(transaction, first_heard)
+    # By column, which leaves most of the looping to C.
+    user_ids, item_ids, type_names, given, weights, event_ids, attributes, marks = zip(*entries, strict=True)
+    moments = [time if time < arrival else arrival for time in given]
+    first_heard = dict.fromkeys(item_ids, arrival)
+    for item_id, time in zip(item_ids, moments, strict=True):
+        if times.UNTIMED < time < first_heard[item_id]:
+            first_heard[item_id] = time
+    users = map(keys.of_users(transaction, dict.fromkeys(user_ids)).__getitem__, user_ids)
+    types = list(map(keys.of_types(transaction, dict.fromkeys(type_names)).__getitem__, type_names))
+    items = map(keys.of_items(transaction, first_heard).__getitem__, item_ids)
 
     positions = transaction.head.take_positions(len(entries))
-    rows = [
-        (at, min(time, arrival), arrival, weight, users[user], items[item], types[type_], mark, id_, extra)
-        for at, (user, item, type_, time, weight, id_, extra, mark) in zip(positions, entries, strict=True)
-    ]
+    arrivals = [arrival] * len(entries)
+    rows = zip(positions, moments, arrivals, weights, users, items, types, marks, event_ids, attributes, strict=True)
     inserted = connection.execute(_insert_new(connection.dialect.name), bulk.rows_parameter(rows)).rowcount
-    new: Collection[int] = positions
-    if inserted < len(rows):
+    is_new = [True] * len(entries)
+    if inserted < len(entries):
         new = set(connection.scalars(_POSITIONS_BETWEEN, {"after": positions[0] - 1, "last": positions[-1]}))
-    counts.add(transaction, [(row[1], row[6]) for row in rows if row[0] in new])
-    return [position in new for position in positions]
+        is_new = [position in new for position in positions]
+    counts.add(transaction, list(compress(zip(moments, types, strict=True), is_new)))
+    return is_new
 
 
 def read_between(connection: Connection, after: int, last: int) -> Records:

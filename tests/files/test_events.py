@@ -1,0 +1,187 @@
+import json
+import random
+
+import pytest
+
+from app import times
+from app.feedback import Event, fingerprint
+from app.files import events
+from app.store import leases, log
+
+HEADER = "user_id,item_id,timestamp,type,weight\n"
+WHOLE = ("user_id", "item_id", "time", "type", "weight", "event_id", "attributes", "fingerprint")
+
+
+def rows(count):
+    """With ties, untimed rows and true repeats."""
+    rng = random.Random(0)
+    choices = range(4), "abc", ["", 1_600_000_000, 1_700_000_000], ["view", "like"], [1, 2]
+    return [",".join(str(rng.choice(options)) for options in choices) + "\n" for _ in range(count)]
+
+
+def test_a_row_is_stored_just_as_it_is_over_http(either, file):
+    sent = [
+        {"user_id": "ana", "item_id": "用户", "type": "Büy", "timestamp": 1_700_000_000.5, "event_id": 17}
+        | {"weight": 2.5, "attributes": {"sizes": [1, 2], "note": "a\0b"}},
+        {"user_id": 7, "item_id": " a/b", "event_id": "x", "attributes": {}},
+    ]
+    assert tuple(Event.model_fields) == events._FIELDS
+    either.run("import", file("\n".join(map(json.dumps, sent)), "log.jsonl"))
+    entries = [Event(**event).entry(times.UNTIMED) for event in sent]
+    columns = ("user_id", "item_id", "type", "time", "weight", "event_id", "attributes", "fingerprint")
+    assert {tuple(row[column] for column in columns) for row in either.rows("events")} == set(entries)
+    with either.open() as database:
+        assert database.write(log.append, entries) == [False, False]
+
+
+def test_rows_without_an_event_id_keep_their_fingerprints_for_ever(cli, file):
+    cli.run("import", file("user_id,item_id,timestamp\nana,mug,\nana,mug,\nana,jug,1700000000\n"))
+    assert [mark for (mark,) in cli.events("fingerprint")] == [
+        fingerprint("ana", "mug", "interaction", times.UNTIMED, 0),
+        fingerprint("ana", "mug", "interaction", times.UNTIMED, 1),
+        fingerprint("ana", "jug", "interaction", 1_700_000_000 * times.SECOND, 0),
+    ]
+
+
+def test_one_file_sorted_and_shuffled_gives_the_same_histories(move, file):
+    for cli, lines in zip(move, [sorted(rows(200)), rows(200)], strict=True):
+        cli.run("import", file(HEADER + "".join(lines)))
+    first, second = (cli.events(*WHOLE, "position", "user_key", "item_key") for cli in move)
+    assert first == second
+    assert len(first) == 200
+
+
+def test_a_repeated_or_overlapping_file_counts_nothing_twice(either, file):
+    early, later = file(HEADER + "".join(rows(100))), file(HEADER + "".join(rows(150)), "later.csv")
+    assert "200 events: 100 new, 100 known already" in either.run("import", early, early).stdout
+    assert "150 events: 50 new, 100 known already" in either.run("import", later).stdout
+    assert len(either.events()) == 150
+
+
+def test_a_time_just_ahead_counts_as_arrival_and_only_once(cli, file):
+    path = file(f"user_id,item_id,timestamp\nana,mug,{times.now() // times.SECOND + 3600}\n")
+    cli.run("import", path)
+    cli.run("import", path)
+    [event] = cli.rows("events")
+    assert event["time"] == event["arrived_at"]
+
+
+def test_running_again_completes_an_interrupted_import(either, file, monkeypatch):
+    path, append = file(HEADER + "".join(rows(100))), log.append
+
+    def die_in_third_chunk(transaction, entries):
+        assert leases.is_held(transaction.connection, leases.IMPORT)
+        if transaction.head.event_changes == 60:
+            raise SystemError
+        return append(transaction, entries)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(events, "CHUNK", 30)
+        patch.setattr(log, "append", die_in_third_chunk)
+        with pytest.raises(SystemError):
+            either.run("import", path)
+    assert "40 new, 60 known already" in either.run("import", path).stdout
+
+
+def test_an_item_is_first_heard_of_at_its_earliest_event_in_any_chunk(either, file, monkeypatch):
+    monkeypatch.setattr(events, "CHUNK", 1)
+    either.run("import", file("user,item,time\nana,mug,1700000000\nbo,mug,1600000000\nbo,mug,\n"))
+    assert either.rows("items")[0]["first_heard_at"] == 1_600_000_000 * times.SECOND
+
+
+BAD = """Title
+
+user,item,weight,note
+ana,mug,1,"two
+
+7,lines"
+
+,jug,1,
+bo,jug,-1,
+bo,jug
+bo,jug,1,a,b
+cy,cup,,
+"""
+
+
+def test_a_bad_row_in_any_file_stops_everything_with_its_line(cli, file):
+    message = cli.refusal("import", file(HEADER + "".join(rows(5)), "good.csv"), file(BAD))
+    assert "log.csv: line 8: user_id: is required" in message
+    assert "--skip-bad-rows" in message
+    assert cli.rows("items") == cli.events() == []
+
+
+def test_skipped_rows_are_counted_and_listed(cli, file):
+    result = cli.run("import", file(BAD), "--skip-bad-rows")
+    for problem in ["8: user_id: is required", "9: weight: should be", "10: has fewer", "11: has more"]:
+        assert f"skipped line {problem}" in result.stderr
+    assert "Bad rows skipped: 4" in result.stdout
+    assert cli.events("user_id") == [("ana",), ("cy",)]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ('{"user_id": 1.0, "item_id": 1}', "user_id: must be text or a whole number"),
+        ('{"user_id": true, "item_id": 1}', "user_id: must be text or a whole number"),
+        ('{"user_id": 1, "item_id": ".."}', "item_id: must be 1 to 256"),
+        ('{"user_id": 1, "item_id": 1, "type": 1.5}', "type: must be text"),
+        ('{"user_id": 1, "item_id": 1, "weight": NaN}', "weight: should be a finite"),
+        ('{"user_id": 1, "item_id": 1, "attributes": 0}', "attributes: must be a JSON object"),
+        ('{"user_id": 1, "item_id": "\\ud800"}', "is not a JSON object"),
+        ('{"user_id": 1, "item', "is not a JSON object"),
+    ],
+)
+def test_json_values_obey_the_rules_of_http(cli, file, line, words):
+    path = file(f'{{"user_id": 1, "item_id": 1}}\n\n{line}\n', "log.jsonl")
+    assert f"line 3: {words}" in cli.refusal("import", path)
+
+
+def test_a_dry_run_shows_what_was_understood_and_touches_no_database(cli, file, tmp_path):
+    path = file("Customer;SKU;Date;Action;Note\nana;mug;13.03.2024;View;\nbo;mug;01.04.2024;view;\n")
+    assert cli.run("import", path, "--dry-run").stdout.splitlines() == [
+        f"{path}: split at ';', header on line 1; 2 rows",
+        "  user_id: column 1 ('Customer')",
+        "  item_id: column 2 ('SKU')",
+        "  type: column 4 ('Action')",
+        "  timestamp: column 3 ('Date'), read day first, as line 2 shows",
+        "  not used: 'Note'",
+        "2 events of 2 users on 1 items, from 2024-03-13 00:00:00+00:00 to 2024-04-01 00:00:00+00:00",
+        "  2 of type 'view'",
+        "This was a dry run, so nothing was stored.",
+    ]
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("where", "users"),
+    [("rating >= 4", ["007", "7"]), ("user_id = '007'", ["007"]), ("line = 'b' OR rating IS NULL", ["7", "9"])],
+)
+def test_where_compares_numbers_as_numbers_and_ids_as_text(cli, file, where, users):
+    path = file("user_id;item_id;rating;line\n007;a;10;a\n7;a;4,5;b\n8;;3,5;c\n9;a;;d\n")
+    cli.run("import", path, "--where", where)
+    assert [user for (user,) in cli.events("user_id")] == users
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.jsonl"])
+def test_a_files_contents_are_never_sql(cli, file, name):
+    text = """x" FROM cells; DROP TABLE staged; -- ' OR 1=1 ? $1 {0} \\ /~"""
+    quoted = '"' + text.replace('"', '""') + '"'
+    records = [{"user": text, "item": "a", text: n} for n in (1, 2)]
+    contents = {
+        "log.csv": f"user,item,{quoted}\n{quoted},a,1\n{quoted},a,2\n",
+        "log.jsonl": "\n".join(map(json.dumps, records)),
+    }
+    cli.run("import", file(contents[name], name), "--where", f"{quoted} = 2")
+    assert cli.events() == [(text, "a", None)]
+
+
+@pytest.mark.parametrize("where", ["stars > 3", "rating >", "note > 3", "true; DROP TABLE cells"])
+def test_a_condition_that_cannot_be_applied_is_refused(cli, file, where):
+    assert "--where: " in cli.refusal("import", file("user,item,rating,note\na,b,4,c\n"), "--where", where)
+
+
+def test_a_decimal_comma_is_read_only_where_it_cannot_mark_thousands(cli, file):
+    assert "line 2: weight" in cli.refusal("import", file("user;item;weight\na;b;1,200\n"))
+    cli.run("import", file("user;item;weight\na;b;1,200\na;c;2,5\na;d;0\n"))
+    assert cli.events("weight") == [(1.2,), (2.5,), (0,)]

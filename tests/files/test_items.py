@@ -1,0 +1,96 @@
+import json
+
+import numpy as np
+import pytest
+
+from app import times
+from app.items import Listing
+
+
+@pytest.fixture
+def npy(tmp_path):
+    def write(array):
+        np.save(tmp_path / "vectors.npy", array)
+        return tmp_path / "vectors.npy"
+
+    return write
+
+
+def test_movielens_needs_no_flags(either, file):
+    path = file('movieId,title,genres\n11,"President, The ""A""\n2,3 (1995)",Comedy|Drama|Romance\n')
+    assert "1 items: 1 new" in either.run("import-items", path).stdout
+    assert either.items() == {"11": Listing('President, The "A"\n2,3 (1995)', ["Comedy", "Drama", "Romance"])}
+
+
+def test_other_columns_become_attributes_with_numbers_as_numbers_and_codes_as_text(cli, file):
+    path = file(
+        ";sku;price;stock;zip;gtin;size;sale;available;expires_at\n"
+        "0;007;9,5;3;02134;8078873160882064481;38;TRUE;no;13.03.2030\n"
+        "1;7;1200;-1;90210;1;1e5;false;;\n"
+    )
+    cli.run("import-items", path)
+    first, second = cli.items().values()
+    assert json.dumps([first.attributes, second.attributes]) == json.dumps(
+        [
+            {"price": 9.5, "stock": 3, "zip": "02134", "gtin": "8078873160882064481", "size": 38, "sale": True},
+            {"price": 1200, "stock": -1, "zip": "90210", "gtin": "1", "size": "1e5", "sale": False},
+        ]
+    )
+    assert (first.available, second.available) == (False, True)
+    assert f"{times.to_datetime(first.expires_at):%F}" == "2030-03-13"
+
+
+@pytest.mark.parametrize("price", ["$9.50", "1,234.25", "n/a"])
+def test_a_number_that_stays_text_is_pointed_out(cli, file, price):
+    result = cli.run("import-items", file(f'id,price\na,1\nb,2\nc,"{price}"\n'))
+    assert f"'price' is text, not a number, in 1 of its cells, such as '{price}' (line 4)" in result.stderr
+
+
+def test_a_file_merges_into_the_catalogue_like_a_post(either, file):
+    mug = {"item_id": 1, "title": "Mug", "categories": ["a|b"], "attributes": {"price": 1, "brand": "007"}}
+    mug |= {"vector": [1, 2], "published_at": 5, "colour": "red"}
+    either.run("import-items", file(json.dumps(mug), "items.jsonl"))
+    assert "0 new, 1 known" in either.run("import-items", file("item_id,title,price\n1,,2.5\n")).stdout
+    attributes, vector = {"price": 2.5, "brand": "007", "colour": "red"}, np.float32([1, 2]).tobytes()
+    assert either.items()["1"] == Listing("Mug", ["a|b"], True, 5 * times.SECOND, None, attributes, vector)
+
+    resets = '{"item_id": 1, "published_at": null, "vector": null}\n{"item_id": 1, "attributes": {"price": null}}'
+    either.run("import-items", file(resets, "items.jsonl"))
+    assert either.items()["1"] == Listing("Mug", ["a|b"], attributes={"brand": "007", "colour": "red"})
+
+
+def test_a_bad_row_stores_nothing(cli, file):
+    path = file("item_id,available\n" + "".join(f"{n},true\n" for n in range(1500)) + "last,perhaps\n")
+    assert "line 1502: available" in cli.refusal("import-items", path)
+    assert cli.items() == {}
+
+
+def test_vectors_stay_with_their_rows_when_others_are_left_out(either, file, npy):
+    path = file("item_id,stock\na,0\n\n..,1\nb,1\nc,1\n")
+    vectors = npy(np.arange(8, dtype=np.float16).reshape(4, 2))
+    result = either.run("import-items", path, "--vectors", vectors, "--where", "stock > 0", "--skip-bad-rows")
+    assert "2 items: 2 new" in result.stdout
+    stored = {id_: np.frombuffer(item.vector, "<f4").tolist() for id_, item in either.items().items()}
+    assert stored == {"b": [4, 5], "c": [6, 7]}
+
+
+@pytest.mark.parametrize(
+    ("vectors", "words"),
+    [
+        (np.ones((3, 2)), "has 2 rows, but"),
+        (np.ones(2), "one row of numbers for each row"),
+        (np.array([["a"], ["b"]]), "one row of numbers for each row"),
+        (np.array([{}, {}]), "not an array of numbers"),
+        (np.array([[1], [np.nan]]), "line 3: vector"),
+    ],
+)
+def test_vectors_that_do_not_fit_are_refused(cli, file, npy, vectors, words):
+    assert words in cli.refusal("import-items", file("item_id\na\nb\n"), "--vectors", npy(vectors))
+
+
+def test_a_vector_of_another_length_stores_nothing_however_late_it_comes(cli, file):
+    cli.run("import-items", file('item_id,vector\nmug,"[1, 2]"\n'))
+    late = "item_id,vector\n" + "".join(f"{n},\n" for n in range(1500)) + "jug,[1]\n"
+    assert "the catalogue's vectors have 2" in cli.refusal("import-items", file(late))
+    assert "line 1503: vector: has 2 numbers" in cli.refusal("import-items", file(late + 'cup,"[1, 2]"\n'))
+    assert list(cli.items()) == ["mug"]
