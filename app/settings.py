@@ -52,6 +52,7 @@ class Settings(BaseSettings):
     propensity_weighting: bool = False
     seed: int = Field(0, ge=0, lt=2**63)
     threads: int = Field(default_factory=usable_cpus, ge=1, le=1024)
+    dask_address: str | None = None
 
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None

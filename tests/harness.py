@@ -101,7 +101,7 @@ class Deployment(ExitStack):
 
     def train(self, show=lambda _: None, **settings):
         """One run in this process."""
-        with closing(Database(self.settings["database_url"])) as database:
+        with closing(Database((self.settings | settings)["database_url"])) as database:
             return train(database, Settings(**self.settings | settings), show)
 
     def environment(self, **settings):

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from starlette.exceptions import HTTPException
 
 from app.api import access
+from app.api.dashboard import add_dashboard
 from app.api.envelope import Envelope
 from app.api.problems import MEDIA_TYPE, Problem, reply_with_problem
 from app.api.routes import feedback, items, lists, models, operations
@@ -36,6 +37,7 @@ def create_app(settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.service = service
+    add_dashboard(app)
     app.add_middleware(Envelope)
     _document_errors_and_keys(app.openapi())
     return app

@@ -61,6 +61,7 @@ def serve(
             access_log=False,
             proxy_headers=False,
             server_header=False,
+            http="app.api.protocol:BoundedProtocol",
             ws="none",
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
             timeout_worker_healthcheck=60,

@@ -2,14 +2,16 @@
 
 import json
 from dataclasses import dataclass, field, replace
+from mmap import mmap
 from typing import Any, Self
 
 import numpy as np
-from safetensors.numpy import load, save
+from safetensors.numpy import save
 
 from app.ranking.blend.weights import Blend
 from app.ranking.events import Rows
 from app.ranking.factors import Factors
+from app.ranking.tensors import view_tensors
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,8 @@ class Model:
     memory: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def from_bytes(cls, stored: bytes) -> Self:
-        arrays = load(stored)
+    def from_bytes(cls, stored: bytes | bytearray | mmap) -> Self:
+        arrays = view_tensors(stored)
 
         def group(prefix: str) -> dict[str, Any]:
             return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}

@@ -22,3 +22,4 @@ class Options:
     propensity_weighting: bool = False
     seed: int = 0
     threads: int = 1
+    dask_address: str | None = None

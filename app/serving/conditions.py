@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from app.feedback import fingerprint
 from app.values import parse_number, parse_time
 
 _SYNTAX = re.compile(r"([^=!<>]+)(!=|<=|>=|=|<|>)(?![=<>])(.*)", re.DOTALL)
@@ -87,10 +88,10 @@ def _readings(text: str) -> Collection[str | float]:
 def _token(value: str | float) -> int:
     """Equal for equal values. A 64-bit hash stands in for the text, so that a long one costs no memory."""
     if isinstance(value, bool):
-        return hash(str(value).lower())
+        value = str(value).lower()
     if isinstance(value, str):
-        return hash(value)
-    return hash(("number", repr(int(value) if isinstance(value, int) or value.is_integer() else value)))
+        return fingerprint("text", value)
+    return fingerprint("number", int(value) if isinstance(value, int) or value.is_integer() else value)
 
 
 def _magnitude(value: str | float) -> float:

@@ -2,11 +2,13 @@
 
 import logging
 from dataclasses import dataclass, field
+from mmap import mmap
 
 from app.errors import DamagedError
 from app.ranking.model import Model
 from app.ranking.scorer import Scorer
 from app.ranking.trend import Trend
+from app.serving.mapped import map_shared
 from app.store import blobs, models
 from app.store.database import Connection, Database
 from app.store.head import Head, read_head
@@ -43,7 +45,7 @@ def load_edition(database: Database) -> Edition:
         if head.trend_blob:
             try:
                 trend, trend_position = (
-                    Trend.from_bytes(blobs.load(connection, head.trend_blob)),
+                    Trend.from_bytes(bytes(blobs.load(connection, head.trend_blob))),
                     head.trend_position,
                 )
             except DamagedError as error:
@@ -58,9 +60,17 @@ def _first_sound_model(
 ) -> tuple[StoredModel, Model] | tuple[None, None]:
     for stored in sorted(models.newest_first(connection), key=lambda kept: kept.version != head.model_version):
         try:
-            return stored, Model.from_bytes(blobs.load(connection, stored.blob))
+            return stored, Model.from_bytes(_model_bytes(connection, stored.blob))
         except DamagedError as error:
             warnings.append(
                 f"Model {stored.version} is damaged ({error}) and is passed over. POST /trainings replaces it."
             )
     return None, None
+
+
+def _model_bytes(connection: Connection, blob: str) -> mmap | bytearray:
+    try:
+        return map_shared(blob, blobs.stream(connection, blob))
+    except OSError as error:  # A full disk must not stop lists.
+        logger.warning("This process keeps a copy of the model of its own, for want of a temporary file: %s", error)
+        return blobs.load(connection, blob)

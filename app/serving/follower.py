@@ -8,6 +8,7 @@ from app.ranking.event_types import EventTypes
 from app.ranking.events import ItemFeatures
 from app.ranking.scorer import Scorer
 from app.ranking.trend import Trend
+from app.serving import mapped
 from app.serving.catalogue import Catalogue
 from app.serving.edition import Edition, load_edition
 from app.serving.histories import Histories, History
@@ -52,6 +53,8 @@ class Follower:
     def close(self) -> None:
         self._lane.close()
         self.long_lane.close()
+        self.edition = Edition(Scorer(None, Trend()))
+        mapped.remove_unused()
 
     async def _trip(self, user_ids: list[str | None]) -> list[tuple[History, bool]]:
         wanted = {user_id for user_id in user_ids if user_id is not None}

@@ -11,10 +11,23 @@ from app.ranking.scorer import Profile, Scorer
 from app.serving.catalogue import Catalogue
 from app.serving.options import Filters, ListOptions
 from app.serving.replies import ListedItem
+from app.serving.viewer import Viewer
 
 REASONS = 5
 
 _random = np.random.default_rng()
+
+
+def list_for(
+    viewer: Viewer, catalogue: Catalogue, options: ListOptions, barred: Rows, candidates: list[str] | None = None
+) -> tuple[list[ListedItem], str]:
+    """The list, and its strategy."""
+    scorer = viewer.edition.scorer
+    profile = scorer.profile(None, Events.of()) if options.strategy == "popular" else viewer.profile
+    lister = Lister(scorer, catalogue, options, barred)
+    if candidates is not None:
+        lister.restrict(catalogue.rows(candidates))
+    return lister.recommend(profile, options), "personalized" if profile.personal else "popular"
 
 
 class Lister:

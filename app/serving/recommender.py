@@ -6,20 +6,17 @@ from typing import TypeVar
 import numpy as np
 
 from app.errors import UnavailableError
-from app.ranking.events import Events
 from app.ranking.options import Sampler
 from app.serving.follower import Follower
 from app.serving.gateway import Gateway
-from app.serving.lists import Lister
+from app.serving.lists import Lister, list_for
 from app.serving.margins import margins_between, summarise
 from app.serving.options import Filters, ListOptions, ListRequest
 from app.serving.replies import ItemList, ListedItem, Margin, Margins, Recommendations, SimilarItems
-from app.serving.viewer import study
+from app.serving.viewer import NO_VISIT, study
 from app.store import catalogue
 
 Reply = TypeVar("Reply", bound=ItemList | Margin | Margins)
-
-_NO_ROWS = np.empty(0, np.int32)
 
 
 class Recommender:
@@ -35,22 +32,17 @@ class Recommender:
         candidates: list[str] | None = None,
     ) -> Recommendations:
         history, stale = await self._follower.catch_up(user_id)
-        keep_seen = options.include_seen or candidates is not None
-        visit_rows = self._catalogue.rows(visit) if visit else _NO_ROWS
-        viewer, barred = await study(self._follower, history, visit_rows, lambda it: it.ruled_out(options, keep_seen))
-
-        scorer = viewer.edition.scorer
-        profile = scorer.profile(None, Events.of()) if options.strategy == "popular" else viewer.profile
-        lister = Lister(scorer, self._catalogue, options, barred)
-        if candidates is not None:
-            lister.restrict(self._catalogue.rows(candidates))
+        visit_rows = self._catalogue.rows(visit) if visit else NO_VISIT
+        keep_seen = candidates is not None
+        viewer, barred = await study(self._follower, history, lambda it: it.ruled_out(options, keep_seen), visit_rows)
+        items, strategy = list_for(viewer, self._catalogue, options, barred, candidates)
         reply: Recommendations = {
             "user_id": user_id,
             "model_version": viewer.edition.version,
-            "strategy": "personalized" if profile.personal else "popular",
-            "items": lister.recommend(profile, options),
+            "strategy": strategy,
+            "items": items,
         }
-        return _marked(reply, stale or (options.details and not await self._add_details(reply["items"])))
+        return _marked(reply, stale or (options.details and not await self._add_details(items)))
 
     async def answer(self, request: ListRequest) -> Recommendations:
         if request.candidates is not None and "k" not in request.model_fields_set:
@@ -77,12 +69,12 @@ class Recommender:
         rows = np.array(
             [self._catalogue.row(positive, "positive"), self._catalogue.row(negative, "negative")], np.int32
         )
-        viewer, _ = await study(self._follower, history, _NO_ROWS, lambda it: it.profile)
+        viewer, _ = await study(self._follower, history, lambda it: it.profile)
         return _marked(margins_between(user_id, viewer, self._catalogue.ids, rows[:1], rows[1:])[0], stale)
 
     async def margins(self, user_id: str, n: int, sampler: Sampler) -> Margins:
         history, stale = await self._follower.catch_up(user_id)
-        viewer, (profile, events) = await study(self._follower, history, _NO_ROWS, lambda it: (it.profile, it.events))
+        viewer, (profile, events) = await study(self._follower, history, lambda it: (it.profile, it.events))
         triples = viewer.edition.scorer.triples(profile, events, n, sampler, np.random.default_rng())
         return _marked(summarise(margins_between(user_id, viewer, self._catalogue.ids, *triples)), stale)
 

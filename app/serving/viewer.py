@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from app.store.log import Records
 
 Result = TypeVar("Result")
 
+NO_VISIT = np.empty(0, np.int32)
+
 
 @dataclass(slots=True)
 class Viewer:
@@ -31,6 +33,12 @@ class Viewer:
     visit: Rows
     """Items that count as the newest events, and are stored nowhere."""
     known_profile: Profile | None
+
+    @classmethod
+    def of(cls, history: History, edition: Edition, types: EventTypes, visit: Rows = NO_VISIT) -> Self:
+        # Factors learned from events that have since been taken back are not used.
+        factor_row = history.key if edition.stored and history.reset_at <= edition.stored.position else None
+        return cls(edition, types, history.records, factor_row, visit, None if len(visit) else history.profile)
 
     @property
     def events(self) -> Events:
@@ -46,10 +54,10 @@ class Viewer:
             self.known_profile = self.edition.scorer.profile(self.factor_row, self.events)
         return self.known_profile
 
-    def ruled_out(self, options: ListOptions, keep_seen: bool) -> Rows:
+    def ruled_out(self, options: ListOptions, keep_seen: bool = False) -> Rows:
         """The items that this history bars from a list."""
         barred = [self.profile.disliked]
-        if not keep_seen:
+        if not (keep_seen or options.include_seen):
             barred += [self._met(options.seen_types), self.visit] if options.seen_types else [self.profile.seen]
         if options.exclude_shown_within is not None:
             since = times.now() - round(options.exclude_shown_within * times.SECOND)
@@ -64,19 +72,15 @@ class Viewer:
 
 
 async def study(
-    follower: Follower, history: History, visit: Rows, work: Callable[[Viewer], Result]
+    follower: Follower, history: History, work: Callable[[Viewer], Result], visit: Rows = NO_VISIT
 ) -> tuple[Viewer, Result]:
     """Do the `work` whose cost grows with a history: at once for a short one, off the event loop for a long one."""
     if history.loading:
         await history.loading
     while True:
-        edition, length = follower.edition, len(history)
-        # Factors learned from events that have since been taken back are not used.
-        factor_row = history.key if edition.stored and history.reset_at <= edition.stored.position else None
-        known_profile = None if len(visit) else history.profile
-        viewer = Viewer(edition, follower.types, history.records, factor_row, visit, known_profile)
+        viewer, length = Viewer.of(history, follower.edition, follower.types, visit), len(history)
         result = await follower.long_lane.run(work, viewer) if history.is_long else work(viewer)
-        if edition is follower.edition:
+        if viewer.edition is follower.edition:
             break
     if not len(visit) and length == len(history) and history.profile is None:
         history.profile = viewer.known_profile

@@ -2,6 +2,7 @@
 
 import hashlib
 import uuid
+from collections.abc import Iterator
 from itertools import count
 
 from sqlalchemy import Connection, delete, insert, select
@@ -28,16 +29,23 @@ def save(lease: Lease, data: bytes) -> str:
     return name
 
 
-def load(connection: Connection, name: str) -> bytes:
-    parts = []
+def stream(connection: Connection, name: str) -> Iterator[bytes]:
+    """The chunks in order. The checksum is known only at the end, so trust none before then."""
+    checksum = hashlib.sha256()
     for number in count():
         chunk = connection.scalar(select(chunks.c.data).where(chunks.c.blob == name, chunks.c.number == number))
         if chunk is None:
             break
-        parts.append(chunk)
-    data = b"".join(parts)
-    if hashlib.sha256(data).hexdigest() != name.partition(".")[0]:
+        checksum.update(chunk)
+        yield chunk
+    if checksum.hexdigest() != name.partition(".")[0]:
         raise DamagedError("its stored bytes do not match their checksum")
+
+
+def load(connection: Connection, name: str) -> bytearray:
+    data = bytearray()
+    for chunk in stream(connection, name):
+        data += chunk
     return data
 
 

@@ -1,8 +1,8 @@
 """What a follower of the log reads to catch up: one bounded page of everything that has changed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, func, select
@@ -46,9 +46,8 @@ class Page:
 
 _REWRITTEN = select(users.c.key).where(users.c.rewritten_at > bindparam("after"))
 _PAST_LONG = select(events.c.user_key).where(events.c.user_key == users.c.key).offset(LONG_HISTORY).limit(1)
-_USERS = select(users.c.id, users.c.key, func.coalesce(users.c.reset_at, 0), _PAST_LONG.scalar_subquery()).where(
-    bulk.one_of(users.c.id)
-)
+_USERS = select(users.c.id, users.c.key, func.coalesce(users.c.reset_at, 0)).where(bulk.one_of(users.c.id))
+_USERS_AND_LENGTH = _USERS.add_columns(_PAST_LONG.scalar_subquery().is_not(None))
 
 
 def read_page(connection: Connection, cursor: Cursor, vectors_after: int, user_ids: Collection[str]) -> Page:
@@ -80,12 +79,24 @@ def read_page(connection: Connection, cursor: Cursor, vectors_after: int, user_i
     return page
 
 
+def read_whole_users(connection: Connection, user_ids: Collection[str], last: int) -> list[FoundUser]:
+    """Those of the users who exist, each with all their events up to position `last`."""
+    return _with_records(connection, connection.execute(_USERS, bulk.values_parameter(user_ids)).all(), last)
+
+
 def _find_users(connection: Connection, user_ids: Collection[str], last: int) -> list[FoundUser]:
-    rows = connection.execute(_USERS, bulk.values_parameter(user_ids)).all()
-    found = [FoundUser(id_, key, reset_at, None) for id_, key, reset_at, long in rows if long is not None]
-    if short := [row for row in rows if row[3] is None]:
-        records = log.read_of_users(connection, [row.key for row in short], last)
-        for id_, key, reset_at, _ in short:
-            start, stop = records["user"].searchsorted([key, key + 1])
-            found.append(FoundUser(id_, key, reset_at, records[start:stop].copy()))
-    return found
+    rows = connection.execute(_USERS_AND_LENGTH, bulk.values_parameter(user_ids)).all()
+    long = [FoundUser(id_, key, reset_at, None) for id_, key, reset_at, is_long in rows if is_long]
+    return long + _with_records(connection, [row[:3] for row in rows if not row[3]], last)
+
+
+def _with_records(connection: Connection, rows: Sequence[Sequence[Any]], last: int) -> list[FoundUser]:
+    if not rows:
+        return []
+    user_keys = np.array([key for _, key, _ in rows], np.int32)
+    records = log.read_of_users(connection, user_keys.tolist(), last)
+    starts, stops = records["user"].searchsorted([user_keys, user_keys + 1]).tolist()
+    return [
+        FoundUser(id_, key, reset_at, records[start:stop].copy())
+        for (id_, key, reset_at), start, stop in zip(rows, starts, stops, strict=True)
+    ]

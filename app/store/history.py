@@ -41,3 +41,7 @@ def recent_users(connection: Connection, limit: int) -> list[str]:
     sample = latest.subquery()
     query = select(users.c.id).join(sample, sample.c.user_key == users.c.key).order_by(sample.c.position.desc())
     return list(dict.fromkeys(connection.scalars(query)))[:limit]
+
+
+def all_users(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(users.c.id).where(users.c.id.is_not(None)).order_by(users.c.key)))

@@ -20,8 +20,8 @@ def test_events_come_back_in_order_with_dense_keys(database):
     append(
         database,
         {"user_id": "007", "item_id": "用户", "timestamp": 1_500_000_000.25, "weight": 0.1},
-        {"user_id": "7", "item_id": "a\"b\\"},
-        {"user_id": "007", "item_id": "a\"b\\", "type": "Like", "weight": 1e300},
+        {"user_id": "7", "item_id": 'a"b\\'},
+        {"user_id": "007", "item_id": 'a"b\\', "type": "Like", "weight": 1e300},
     )
     assert everything(database)[["time", "weight", "user", "item", "type"]].tolist() == [
         (1_500_000_000_250_000, 0.1, 0, 0, 0),

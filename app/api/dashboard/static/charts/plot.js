@@ -1,0 +1,57 @@
+// Charts with two axes. An axis is a scale with a `title` and a `format` for its ticks.
+
+import { html, svg } from "../dom.js";
+
+const { g, line, polyline, rect, text, title } = svg;
+
+/** `summary` is read out in place of the picture. */
+export function plot(summary, x, y, marks) {
+  const rule = (tick) => {
+    const level = `${100 - y.at(tick)}%`;
+    return [line({ x2: "100%", y1: level, y2: level }), text({ x: -8, y: level, dy: "0.35em" }, y.format(tick))];
+  };
+  const caption = (tick) => text({ x: `${x.at(tick)}%`, y: "100%", dy: 19 }, x.format(tick));
+  return html.div(
+    { class: "plot" },
+    html.p({ class: "y-title" }, y.title),
+    svg.svg(
+      { role: "img", "aria-label": summary },
+      g({ class: "y-axis" }, y.ticks.map(rule)),
+      g({ class: "x-axis" }, x.ticks.map(caption)),
+      marks,
+    ),
+    x.title && html.p({ class: "x-title" }, x.title),
+  );
+}
+
+/** Each bin is { from, to, value, label }. */
+export function columns(x, y, tone, bins) {
+  const column = ({ from, to, value, label }) => {
+    const [left, width, height] = [x.at(from), x.at(to) - x.at(from), y.at(value)];
+    const place = { x: `${left + width * 0.1}%`, width: `${width * 0.8}%`, y: `${100 - height}%` };
+    return rect({ ...place, height: `${height}%`, rx: 1.5 }, title(label));
+  };
+  return g({ class: `columns ${tone}` }, bins.map(column));
+}
+
+/** Each point is [x, y]. */
+export function curve(x, y, tone, points) {
+  const places = points.map(([across, up]) => `${x.at(across)},${100 - y.at(up)}`);
+  // Points take no per cent, so they get a canvas of their own, stretched to fit. The first is doubled to show alone.
+  return svg.svg(
+    { class: `curve ${tone}`, viewBox: "0 0 100 100", preserveAspectRatio: "none" },
+    polyline({ points: [places[0], ...places].join(" ") }),
+  );
+}
+
+export function marker(x, value) {
+  return line({ class: "marker", x1: `${x.at(value)}%`, x2: `${x.at(value)}%`, y2: "100%" });
+}
+
+/** Each entry is [tone, ...text]. */
+export function legend(entries) {
+  return html.ul(
+    { class: "legend" },
+    entries.map(([tone, ...label]) => html.li({ class: tone }, html.span(label))),
+  );
+}

@@ -1,0 +1,48 @@
+// How one user's margins are spread, against easy negatives and against hard ones.
+
+import { get, path } from "../api.js";
+import { columns, marker, plot } from "../charts/plot.js";
+import { roundScale, roundStep, scale } from "../charts/scale.js";
+import { html } from "../dom.js";
+import { brief, percent } from "../format.js";
+import { live } from "../live.js";
+import { nothing, staleNotice } from "../widgets.js";
+
+const DRAWS = 500;
+const BINS = 30;
+const NEGATIVES = [
+  { sampler: "uniform", name: "Easy, drawn at random", tone: "first" },
+  { sampler: "hard", name: "Hard, the best scored of several", tone: "third", xTitle: "Margin" },
+];
+
+export function marginSpread(userId) {
+  const draw = async (kind) => {
+    const reply = await get(path`users/${userId}/margins`, { n: DRAWS, sampler: kind.sampler });
+    return { ...kind, ...reply, margins: reply.margins.map(({ margin }) => margin) };
+  };
+  return live(() => Promise.all(NEGATIVES.map(draw)), render);
+}
+
+function render(samples) {
+  if (samples.some(({ auc }) => auc === null)) return nothing("This needs one item that was chosen, and one unseen.");
+  // Both charts share their axes, so that they can be compared.
+  const all = [0, ...samples.flatMap(({ margins }) => margins)];
+  const [low, high] = [Math.min(...all), Math.max(...all)];
+  const width = roundStep(high - low, BINS);
+  const histograms = samples.map(({ margins }) => histogram(margins, width));
+  const x = { ...scale(low - width, high + width), format: brief };
+  const y = { ...roundScale([0, ...histograms.flat().map((bin) => bin.value)], 0.01, 2), format: percent };
+
+  const chart = ({ name, tone, auc, xTitle }, n) => {
+    const title = `${name}: the user's item wins ${percent(auc)} of pairs`;
+    return plot(title, { ...x, title: xTitle }, { ...y, title }, [columns(x, y, tone, histograms[n]), marker(x, 0)]);
+  };
+  return [staleNotice(samples[0]), html.div({ class: "stacked" }, samples.map(chart))];
+}
+
+function histogram(margins, width) {
+  return [...Map.groupBy(margins, (margin) => Math.floor(margin / width))].map(([bin, members]) => {
+    const [from, to, value] = [bin * width, (bin + 1) * width, members.length / margins.length];
+    return { from, to, value, label: `${brief(from)} to ${brief(to)}: ${percent(value)}` };
+  });
+}

@@ -1,0 +1,1 @@
+export const CONTENDERS=[];export const headline=()=>"-", quality=()=>null, headlineQuality=()=>null;

@@ -1,0 +1,27 @@
+// The history of training runs.
+
+import { html } from "../dom.js";
+import { brief, percent } from "../format.js";
+import { badge, nothing, prose, table, when } from "../widgets.js";
+
+const TONES = { published: "good", rejected: "warn", failed: "bad" };
+
+export function runHistory(runs) {
+  if (!runs.length) return nothing("There has been no run yet.");
+  return table(
+    { Run: "short", State: "short", Outcome: "", Asked: "minor short", Took: "minor number" },
+    runs.map((run) => [run.id, badge(run.state, TONES[run.state]), outcome(run), when(run.created_at), duration(run)]),
+  );
+}
+
+function outcome(run) {
+  if (run.state === "running") {
+    return [html.progress({ value: run.progress, "aria-label": `Run ${run.id}` }), ` ${percent(run.progress)}`];
+  }
+  if (run.state === "queued") return "Waiting for a worker.";
+  return [run.model_version && `Version ${run.model_version}. `, prose(run.reason ?? "")];
+}
+
+function duration({ started_at, finished_at }) {
+  return started_at && finished_at && `${brief((Date.parse(finished_at) - Date.parse(started_at)) / 1000)} s`;
+}

@@ -1,0 +1,77 @@
+// A field that finds an item by its title or id, as an ARIA combobox.
+
+import { search } from "./catalogue.js";
+import { fill, html } from "./dom.js";
+import { titleOf } from "./widgets.js";
+
+const { bdi, div, input, label, li, span, ul } = html;
+
+const SUGGESTIONS = 6;
+const STEPS = { ArrowDown: 1, ArrowUp: -1 };
+
+let pickers = 0;
+
+export function picker(name, chosen, onChoice) {
+  const id = `picker-${++pickers}`;
+  // A press on the list must not blur the field, which would close it before the click.
+  const list = ul({ id, role: "listbox", "aria-label": name, onmousedown: (event) => event.preventDefault() });
+  const field = input({
+    role: "combobox",
+    "aria-controls": id,
+    "aria-autocomplete": "list",
+    autocomplete: "off",
+    maxlength: 256,
+    placeholder: "Title or id",
+    oninput: () => (searching = suggest(field.value)),
+    onfocus: () => field.select(),
+    onblur: () => settle(chosen),
+    onkeydown,
+  });
+  let found, active, searching;
+
+  async function suggest(text) {
+    const { items = [], message = "No item matches." } = await search(text, SUGGESTIONS).catch((error) => error);
+    if (text === field.value && document.activeElement === field) draw(items, 0, message);
+  }
+
+  async function onkeydown(event) {
+    if (event.isComposing) return;
+    if (event.key === "Escape") settle(chosen);
+    if (event.key in STEPS && found.length) {
+      event.preventDefault();
+      draw(found, (active + STEPS[event.key] + found.length) % found.length);
+    }
+    if (event.key === "Enter") {
+      await searching;
+      if (found.length) choose(found[active]);
+    }
+  }
+
+  function choose(item) {
+    settle(item);
+    onChoice(item);
+  }
+
+  function settle(item) {
+    chosen = item;
+    field.value = item ? titleOf(item) : "";
+    draw([], 0);
+  }
+
+  function draw(items, place, apology) {
+    [found, active] = [items, place];
+    const option = (item, n) =>
+      li(
+        { id: `${id}-${n}`, role: "option", "aria-selected": `${n === active}`, onclick: () => choose(item) },
+        bdi(titleOf(item)),
+        item.title && span({ class: "muted" }, item.item_id),
+      );
+    fill(list, found.length ? found.map(option) : apology && li({ class: "muted" }, apology));
+    list.hidden = !list.children.length;
+    field.ariaExpanded = !list.hidden;
+    field.setAttribute("aria-activedescendant", found.length ? `${id}-${active}` : "");
+  }
+
+  settle(chosen);
+  return div({ class: "picker" }, label(name, field), list);
+}

@@ -1,0 +1,80 @@
+// The pieces that pages are made of.
+
+import { html } from "./dom.js";
+import { ago } from "./format.js";
+
+const { a, bdi, code, dd, div, dl, dt, h1, h2, header, p, section, span, tbody, td, th, thead, tr } = html;
+
+export function heading(title, subtitle, ...tools) {
+  return header({ class: "heading" }, div(h1({ tabindex: -1 }, title), p({ class: "muted" }, subtitle)), tools);
+}
+
+export function panel(title, subtitle, ...content) {
+  return section(
+    { class: "panel", "aria-label": title },
+    header(h2(title), subtitle && p({ class: "muted" }, subtitle)),
+    content,
+  );
+}
+
+/** `shape` is how the width is shared: "even", "wide-first" or "wide-last". On a phone the panels are stacked. */
+export function beside(shape, ...panels) {
+  return div({ class: `beside ${shape}` }, panels);
+}
+
+/** `tone` is "good", "warn" or "bad". */
+export function notice(tone, sentence, ...rest) {
+  return p({ class: `notice ${tone}`, role: "status" }, prose(sentence), rest);
+}
+
+export function staleNotice(reply) {
+  return reply.stale && notice("warn", "The database is away. This comes from memory, and may miss recent events.");
+}
+
+export function nothing(sentence) {
+  return p({ class: "nothing" }, prose(sentence));
+}
+
+/** Sets what stands between backticks as code. */
+export function prose(sentence) {
+  return sentence.split("`").map((piece, n) => (n % 2 ? code(piece) : piece));
+}
+
+export function badge(text, tone = "") {
+  return span({ class: `badge ${tone}` }, text);
+}
+
+export function facts(entries) {
+  return dl(
+    { class: "facts" },
+    entries.map(([name, value]) => div(dt(name), dd(value))),
+  );
+}
+
+/** `columns` maps each heading to its cells' class: "number" aligns right, and "minor" is left out on a phone. */
+export function table(columns, rows) {
+  const classes = Object.values(columns);
+  const cells = (cell, contents) => tr(contents.map((content, n) => cell({ class: classes[n] }, content)));
+  return html.table(thead(cells(th, Object.keys(columns))), tbody(rows.map((row) => cells(td, row))));
+}
+
+export function when(time) {
+  return time ? html.time({ datetime: time, title: time }, ago(time)) : "untimed";
+}
+
+export function address(page, id) {
+  return `#${page}?${new URLSearchParams({ id })}`;
+}
+
+export function titleOf(item) {
+  return item.title || item.item_id;
+}
+
+export function itemLink(item) {
+  return a({ href: address("items", item.item_id), title: item.item_id }, bdi(titleOf(item)));
+}
+
+/** An item's title, with its categories beside it. */
+export function itemLine(item) {
+  return div({ class: "item" }, itemLink(item), span({ class: "muted" }, item.categories?.join(", ")));
+}

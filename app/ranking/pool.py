@@ -1,0 +1,76 @@
+"""Where independent pieces of work run: on this machine's threads, or on a Dask cluster."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from app.errors import RatherError
+
+Shared = TypeVar("Shared")
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Pool:
+    size: int
+    submit: Callable[..., Any]
+    """Starts a call, and gives a future."""
+    share: Callable[[Any], Any]
+    """Gives what to pass to `submit` in place of a large value, so that it travels to each worker once."""
+
+    def stream(
+        self, work: Callable[[Shared, Piece], Result], shared: Shared, pieces: Iterable[Piece]
+    ) -> Iterator[Result]:
+        """The results in order. Pieces are taken only a little ahead, so memory stays flat."""
+        handle = self.share(shared)
+        running: deque[Any] = deque()
+        for piece in pieces:
+            running.append(self.submit(work, handle, piece))
+            if len(running) > 2 * self.size:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+@contextmanager
+def open_pool(threads: int, dask_address: str | None) -> Iterator[Pool]:
+    with _cluster(dask_address) if dask_address else _threads(threads) as pool:
+        yield pool
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[Pool]:
+    with threadpool_limits(1), ThreadPoolExecutor(count) as executor:
+        yield Pool(count, executor.submit, lambda value: value)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Pool]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise RatherError("RATHER_DASK_ADDRESS needs Dask: install Rather with its `dask` extra.") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client.wait_for_workers(1, CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise RatherError(f"RATHER_DASK_ADDRESS: no cluster with a worker answers there. {error}") from None
+
+    def submit(work: Callable[..., Any], *arguments: Any) -> Any:
+        return client.submit(work, *arguments, pure=False)
+
+    with client:
+        # A task, not scattered data: the scheduler can run it again when the worker that held it dies.
+        yield Pool(sum(client.nthreads().values()), submit, lambda value: submit(_same, value))
+
+
+def _same(value: Shared) -> Shared:
+    return value

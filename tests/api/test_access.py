@@ -1,0 +1,67 @@
+import re
+
+import pytest
+
+from app.api.routing import Route
+
+KEYS = {"api_key": "shop-secret", "admin_key": "admin-secret"}
+# Spelt out, so that opening another route means changing this test.
+PUBLIC = {"GET /health/live", "GET /health/ready"}
+DAILY_WORK = {
+    "POST /interactions",
+    "DELETE /users/1/interactions/1",
+    "POST /users/1/merge",
+    "GET /users/1/recommendations",
+    "POST /recommendations",
+    "GET /items/1/similar",
+    "POST /items",
+    *(f"{method} /items/1" for method in ("GET", "PUT", "PATCH", "DELETE")),
+}
+
+
+def every_call(api):
+    paths = api.client.app.openapi()["paths"]
+    return {f"{method.upper()} {re.sub(r'{.*?}', '1', path)}" for path in paths for method in paths[path]}
+
+
+def admitted(api, **headers):
+    return {
+        call for call in every_call(api) if api.request(*call.split(), headers=headers).status_code not in (401, 403)
+    }
+
+
+def test_every_route_is_closed_unless_the_key_opens_it(rather_on_sqlite):
+    api = rather_on_sqlite.open(**KEYS)
+    for wrong in ("", "Bearer", "Bearer shop-secre", "Basic admin-secret", "admin-secret", "Bearer é".encode()):
+        assert admitted(api, Authorization=wrong) == PUBLIC
+    assert admitted(api, Authorization="Bearer shop-secret") == PUBLIC | DAILY_WORK
+    assert admitted(api, Authorization="bearer admin-secret") == every_call(api)
+    assert api.get("/status").headers["WWW-Authenticate"] == "Bearer"
+    assert api.delete("/items/1?purge=true", headers={"Authorization": "Bearer shop-secret"}).status_code == 403
+
+
+def test_only_static_pages_pass_by_the_check(rather_on_sqlite):
+    api = rather_on_sqlite.open(**KEYS)
+    unchecked = {route.path for route in api.client.app.routes if not isinstance(route, Route)}
+    assert unchecked == {"/", "/dashboard", "/docs", "/docs/oauth2-redirect", "/openapi.json", "/static-offline-docs"}
+
+
+@pytest.mark.parametrize("name", KEYS)
+def test_either_key_alone_closes_the_service(rather_on_sqlite, name):
+    assert admitted(rather_on_sqlite.open(**{name: KEYS[name]}), Authorization="Bearer ") == PUBLIC
+
+
+def test_without_keys_another_sites_page_can_neither_read_nor_write(rather_on_sqlite):
+    api = rather_on_sqlite.open(allowed_hosts="Recs.Shop.example")
+    for origin in ("https://other.example", "null", "http://localhost:3000"):
+        assert admitted(api, Host="localhost:8000", Origin=origin) == PUBLIC
+    for rebound in ("other.example:8000", "localhost.other.example", "127.0.0.1.other.example"):
+        assert admitted(api, Host=rebound, Origin=f"http://{rebound}") == admitted(api, Host=rebound) == PUBLIC
+    for host in ("localhost:8000", "127.0.0.1:8000", "[::1]:8000", "api:8000", "recs.shop.example"):
+        assert admitted(api, Host=host, Origin=f"http://{host}") == every_call(api)
+
+
+def test_serving_beyond_loopback_needs_a_key(rather_on_sqlite):
+    result = rather_on_sqlite.run("serve", "--host", "0.0.0.0")
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "RATHER_ALLOW_NO_KEY" in result.stderr

@@ -1,0 +1,67 @@
+"""Take-back, merge and erasure."""
+
+from contextlib import closing
+
+import pytest
+
+from app.ranking.model import Model
+from app.store import blobs, keys, models, rewrites
+from app.store.database import Database
+from app.store.tables import users
+from tests.harness import two_clusters
+
+
+def test_an_erased_user_is_a_stranger_everywhere_also_under_an_older_model(rather, trained):
+    other = rather.open()
+    assert other.list_for("a0")["strategy"] == "personalized"
+    trained.call("DELETE", "/users/a0")
+    trained.call("DELETE", "/users/a0")
+    rather.train()
+    for version in (2, 1):
+        trained.call("POST", f"/models/{version}/activate")
+        assert other.list_for("a0") == other.list_for("stranger") | {"user_id": "a0", "model_version": version}
+    assert other.history("a0") == []
+    assert [other.read("/status")[name] for name in ("users", "interactions")] == [119, 1190]
+
+
+@pytest.mark.parametrize("forget", ["erase", "take back"])
+def test_factors_learned_from_removed_events_never_serve(trained, forget):
+    paths = [f"/users/a0/interactions/{event['item_id']}" for event in trained.history("a0")]
+    for path in ["/users/a0"] if forget == "erase" else paths:
+        trained.call("DELETE", path)
+    trained.send([{"user_id": user, "item_id": "b-1"} for user in ("a0", "twin")])
+    assert trained.list_for("a0")["items"] == trained.list_for("twin")["items"]
+
+
+def test_a_user_erased_during_a_run_is_not_in_its_model(rather, api):
+    api.send(two_clusters())
+    with closing(Database(rather.settings["database_url"])) as database:
+        erased, kept = database.read(keys.find, users, ["a0", "a1"]).values()
+        rather.train(show=lambda _: api.call("DELETE", "/users/a0"), model="bpr")
+        factors = Model.from_bytes(database.read(blobs.load, database.read(models.read, 1).blob)).factors
+    assert (factors.users[erased].any(), factors.users[kept].any()) == (False, True)
+
+
+def test_a_merge_moves_the_history_counts_shared_events_once_and_leaves_no_alias(rather, trained):
+    other = rather.open()
+    trained.like("visitor", "b-1", "b-2", "b-3", event_id="visit")
+    trained.like("account", "b-1", event_id="visit")
+    assert "b-2" in other.ids_for("account", k=100)
+    for _ in range(2):
+        trained.call("POST", "/users/account/merge", {"from_user_id": "visitor"})
+    trained.call("POST", "/users/account/merge", {"from_user_id": "account"})
+    assert "b-2" not in other.ids_for("account", k=100)
+    assert other.list_for("visitor")["strategy"] == "popular"
+    trained.like("visitor", "a-1")
+    assert sorted(event["item_id"] for event in other.history("account")) == ["b-1", "b-2", "b-3"]
+
+
+def test_long_histories_are_rewritten_in_steps_to_the_end(api, monkeypatch):
+    monkeypatch.setattr(rewrites, "CHUNK", 4)
+    api.like("visitor", *["mug"] * 9, *["jug"] * 8)
+    api.call("POST", "/users/account/merge", {"from_user_id": "visitor"})
+    assert (len(api.history("account")), api.history("visitor")) == (17, [])
+    api.call("DELETE", "/users/account/interactions/mug")
+    assert (len(api.history("account")), api.ids_for("account")) == (8, ["mug"])
+    api.call("DELETE", "/users/account")
+    assert [api.read("/status")[name] for name in ("users", "interactions", "event_types")] == [0, 0, {}]

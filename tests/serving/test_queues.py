@@ -1,0 +1,40 @@
+import asyncio
+import threading
+
+import pytest
+
+from app.errors import OverloadedError, UnavailableError
+from app.serving.queues import Batcher, Lane
+
+
+def test_waiting_questions_share_a_trip_and_a_late_one_waits_for_the_next():
+    async def scenario():
+        trips, late = [], []
+
+        async def trip(questions):
+            trips.append(questions)
+            if len(trips) == 1:
+                late.append(batcher.ask(4))
+            return [-question for question in questions]
+
+        batcher = Batcher(trip, trip_size=10, capacity=3)
+        asked = [batcher.ask(n) for n in (1, 2, 3)]
+        with pytest.raises(OverloadedError):
+            batcher.ask(0)
+        return await asyncio.gather(*asked), await late[0], trips
+
+    assert asyncio.run(scenario()) == ([-1, -2, -3], -4, [[1, 2, 3], [4]])
+
+
+def test_a_stuck_lane_refuses_further_calls_until_it_is_free():
+    async def scenario():
+        lane, thaw, calls = Lane("test", seconds=0.05), threading.Event(), []
+        for call in (thaw.wait, lambda: calls.append("while stuck")):
+            with pytest.raises(UnavailableError):
+                await lane.run(call)
+        thaw.set()
+        while not calls:
+            await asyncio.gather(lane.run(calls.append, "after"), asyncio.sleep(0.01), return_exceptions=True)
+        return calls[0]
+
+    assert asyncio.run(scenario()) == "after"
