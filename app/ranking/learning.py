@@ -1,15 +1,27 @@
 """One run: from a snapshot of the log to a model, or the reason why there is none."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from app.ranking.blend.weights import Blend
+from app.ranking.blend.weights import DEFAULT, Blend
 from app.ranking.events import Kind, Snapshot
-from app.ranking.model import Model
+from app.ranking.factors import Factors
+from app.ranking.model import Memory, Model
 from app.ranking.options import Options, Progress
-from app.ranking.recipes import candidates, fit
+from app.ranking.recipes import Plan, candidates, fit
+from app.ranking.validation import gate
+from app.ranking.validation.exam import Exam
+from app.ranking.validation.search import BlendSearch, choose_plan, model_of, stage
+from app.ranking.validation.split import fresh_trial, is_enough, split
+
+_K = 10
+# Search again once events added and removed amount to this share of those that the last search had.
+_MUCH_CHANGE = 0.25
+_TOO_SMALL = "There are too few events to test settings on, so safe defaults are used and there are no metrics yet."
+_WORSE = "On held-out events, these lists did worse than a plain trending list."
 
 
 @dataclass(frozen=True)
@@ -23,12 +35,97 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Findings:
+    """What to fit, and the evidence for it."""
+
+    memory: Memory
+    blend: Blend | None
+    start: Factors | None = None
+    objection: str | None = None
+
+
 def learn(snapshot: Snapshot, options: Options, previous: Model | None, progress: Progress) -> Outcome:
-    items = snapshot.events.items[snapshot.events.kinds == Kind.POSITIVE]
-    if not len(items) or items.min() == items.max():
+    if not _has_two_items(snapshot):
         return Outcome("skipped", "Training needs positive events on at least two items.")
-    result = fit(snapshot, candidates(snapshot, options)[0], options, progress)
-    if not np.isfinite(result.factors.items).all():
-        return Outcome("rejected", "Training diverged. Lower RATHER_LEARNING_RATE, or leave it unset.")
-    model = Model(result.factors, Blend.default() if options.blend else None)
-    return Outcome("published", None, model, asdict(result.plan), None, result.losses)
+    rng = np.random.default_rng(options.seed)
+    with threadpool_limits(1):
+        routine = previous and _carry_on(snapshot, options, previous, rng)
+        findings = routine or _search(snapshot, options, previous is not None, rng, stage(progress, 0, 0.7))
+        memory = findings.memory
+        settings = memory.plan | {"blend": options.blend, "searched": not routine and memory.metrics is not None}
+        outcome = Outcome("rejected", findings.objection, None, settings, memory.metrics, notes=memory.notes)
+        if findings.objection:
+            return outcome
+
+        fitting = stage(progress, 0 if routine else 0.7, 1)
+        result = fit(snapshot, Plan(**memory.plan), options, fitting, start=findings.start)
+        if fault := gate.fault(result, snapshot):
+            return replace(outcome, reason=fault)
+        model = replace(model_of(result.factors, snapshot, findings.blend), memory=memory)
+        return replace(outcome, state="published", model=model, losses=result.losses)
+
+
+def _search(
+    snapshot: Snapshot, options: Options, has_fallback: bool, rng: np.random.Generator, progress: Progress
+) -> _Findings:
+    def memory(plan: Plan, metrics: dict[str, Any] | None, notes: list[str]) -> Memory:
+        return Memory(_premises(snapshot, options), asdict(plan), metrics, notes, len(snapshot.events))
+
+    default = DEFAULT if options.blend else None
+    if not (parts := split(snapshot, rng)):
+        return _Findings(memory(candidates(snapshot, options)[0], None, [_TOO_SMALL]), default)
+    best = choose_plan(parts, options, stage(progress, 0, 0.8))
+    if fault := gate.fault(best, parts.fit):
+        return _Findings(memory(best.plan, None, []), default, objection=fault)
+
+    model = model_of(best.factors, parts.fit, default)
+    blends = BlendSearch(parts, model, rng) if options.blend else None
+    progress(0.9)
+    metrics, is_worse = _examine(
+        Exam(parts.report, _K), replace(model, blend=blends and blends.tuned()), parts.protocol
+    )
+    found = memory(best.plan, metrics, [_WORSE] if is_worse else [])
+    if is_worse and options.blend and has_fallback:
+        return _Findings(found, default, objection=_WORSE)
+    return _Findings(found, blends and blends.final())
+
+
+def _carry_on(snapshot: Snapshot, options: Options, previous: Model, rng: np.random.Generator) -> _Findings | None:
+    """Keep what the last search found, unless the data or the events since then speak against it."""
+    if not (memory := previous.memory) or memory.premises != _premises(snapshot, options):
+        return None
+    added = memory.events_since_search + snapshot.fresh
+    removed = abs(memory.events_at_search + added - len(snapshot.events))
+    if added + removed > _MUCH_CHANGE * memory.events_at_search:
+        return None
+    memory = replace(memory, events_since_search=added)
+    if not snapshot.fresh:  # A fit from scratch, so that the same data gives the same model.
+        return _Findings(memory, previous.blend)
+    if is_enough(trial := fresh_trial(snapshot, rng)):
+        metrics, is_worse = _examine(Exam(trial, _K), previous, "since-last-model")
+        if is_worse and options.blend:
+            return None
+        notes = [_WORSE] if is_worse else []
+        memory = replace(memory, metrics=metrics, notes=notes)
+    return _Findings(memory, previous.blend, previous.factors)
+
+
+def _examine(exam: Exam, model: Model, protocol: str) -> tuple[dict[str, Any], bool]:
+    """The model's metrics, and whether it loses to trending beyond noise."""
+    answers = exam.of_model(model)
+    return exam.report(protocol, {"model": answers}), exam.lead(answers, exam.baselines["trending"])["high"] < 0
+
+
+def _premises(snapshot: Snapshot, options: Options) -> dict[str, Any]:
+    """All that a search took as given, apart from the events."""
+    features = snapshot.features
+    return asdict(replace(options, threads=0)) | {
+        "vector_length": features.vectors.shape[1],
+        "has_categories": any(features.categories),
+    }
+
+
+def _has_two_items(snapshot: Snapshot) -> bool:
+    items = snapshot.events.items[snapshot.events.kinds == Kind.POSITIVE]
+    return bool(len(items) and items.min() < items.max())

@@ -1,48 +1,45 @@
 """The one scorer behind lists, margins, explanations and every offline figure."""
 
-from dataclasses import dataclass
+import math
 
 import numpy as np
 
 from app.ranking.blend.bias import ItemBias
-from app.ranking.blend.weights import RETURNING, STRANGER, Blend
-from app.ranking.events import Events, Floats, ItemFeatures, Kind, Mask, Rows
+from app.ranking.blend.network import Network
+from app.ranking.blend.signals import covisit_inputs, user_signals, user_state
+from app.ranking.blend.weights import COVISIT_INPUTS, DEFAULT
+from app.ranking.events import Events, Floats, ItemFeatures, Mask, Rows
+from app.ranking.factors import DECAYS, Factors
+from app.ranking.habits import Habits
 from app.ranking.model import Model
 from app.ranking.options import Sampler
+from app.ranking.profile import Profile, Sparse
+from app.ranking.projection import Encoder, Projection
 from app.ranking.sampling import draw_triples
 from app.ranking.scan import ItemIndex
 from app.ranking.trend import ALL_TIME, SHOWN, Trend, item_count_of
+from app.ranking.vectors import ItemVectors
 
-
-@dataclass(frozen=True)
-class Profile:
-    user: int | None
-    history: Events
-    seen: Rows
-    disliked: Rows
-    vector: Floats
-    personal: bool
-
-    @property
-    def nbytes(self) -> int:
-        return self.seen.nbytes + self.disliked.nbytes + self.vector.nbytes + 21 * len(self.history)
+__all__ = ["Profile", "Scorer", "warm_up"]
 
 
 class Scorer:
+    """A model and a live trend. Only `profile` may be called from other threads."""
+
     def __init__(self, model: Model | None, trend: Trend) -> None:
         self._model = model
+        self._blend = model.blend if model else None
         self._trend = trend
-        self._blend = model.blend if model and model.blend else Blend.default(personal_trend=0)
-        self._bias = ItemBias(self._blend, trend)
-        self._matrix = model.factors.items if model else np.zeros((0, 1), np.float32)
-        self._index = ItemIndex(self._matrix)
-        self._placed: dict[int, Floats] = {}
-        self.item_count = 0
-        self.grow(max(len(self._matrix), item_count_of(np.flatnonzero(trend.counts.any(1)).astype(np.int32))))
+        self._bias = ItemBias((self._blend or DEFAULT).trend, trend)
+        self._vectors = ItemVectors(model.factors if model else None)
+        self._index = ItemIndex(self._vectors.trained)
+        self._follows_trail = bool(self._blend and self._blend.covisits.linear.any())
+        self.item_count = item_count_of(np.flatnonzero(trend.counts[:, ALL_TIME:].any(1)).astype(np.int32))
+        self.grow(len(self._vectors.trained))
 
     def grow(self, item_count: int) -> None:
         self.item_count = max(self.item_count, item_count)
-        self._trend.reserve(item_count)
+        self._trend.reserve(self.item_count)
 
     def observe(self, events: Events) -> None:
         self.grow(item_count_of(events.items))
@@ -50,68 +47,70 @@ class Scorer:
         self._bias.touch(events.items)
 
     def place(self, features: ItemFeatures) -> None:
-        if self._model and len(features.rows):
-            self.grow(item_count_of(features.rows))
-            known = self._model.factors.known
-            for row, vector in zip(features.rows.tolist(), self._model.factors.embed(features), strict=True):
-                if row >= len(known) or not known[row]:
-                    self._placed[row] = vector
+        self.grow(item_count_of(features.rows))
+        self._vectors.place(features)
 
     def profile(self, user: int | None, history: Events) -> Profile:
-        seen = np.unique(history.items[history.kinds == Kind.POSITIVE])
-        disliked = np.unique(history.items[history.kinds == Kind.DISLIKE])
-        if not self._model or not len(seen) + len(disliked):
-            return Profile(user, history, seen, disliked, np.zeros(self._matrix.shape[1], np.float32), False)
-        terms = self._model.factors.terms(user, history)
-        vector = terms.own + terms.vectors.sum(0)
-        personal = bool(vector.any() or (self._model.blend and len(seen)))
-        return Profile(user, history, seen, disliked, vector, personal)
+        habits = Habits.of(history)
+        vector, repeats = np.zeros(self._vectors.trained.shape[1], np.float32), None
+        if self._model and len(habits.seen) + len(habits.disliked):
+            terms = self._model.factors.terms(user, history)
+            vector = terms.own + terms.vectors.sum(0)
+        if self._blend:
+            lifts = self._blend.repeat(habits.repeat_signals)[0]
+            if len(lifted := (lifts > 0).nonzero()[0]):
+                repeats = habits.seen[lifted], lifts[lifted]
+        personal = bool(self._model and (len(habits.seen) or vector.any()))
+        return Profile(user, history, personal, vector, *habits[:5], repeats)
 
     def rank(
-        self,
-        profile: Profile,
-        k: int,
-        excluded: Rows,
-        allowed: Mask | None = None,
-        boost: Floats | None = None,
-    ) -> tuple[Rows, Floats]:
-        bias = self._trend_scores(profile) if boost is None else self._trend_scores(profile) + boost
+        self, profile: Profile, k: int, excluded: Rows, allowed: Mask | None = None, boost: Floats | None = None
+    ) -> Sparse:
+        """The exact top `k` rows and their scores, best first and ties by row."""
+        bias = self._trend_scores(profile)
+        if boost is not None:
+            bias = bias + boost
         if not profile.personal:
             return self._index.top(None, bias, k, excluded, allowed)
-        rows = np.fromiter(self._placed, np.int32)
-        extra = (rows, (self.vectors(rows) - self._trained(rows)) @ profile.vector) if len(rows) else None
-        return self._index.top(profile.vector, bias, k, excluded, allowed, extra)
+        vector = profile.vector * self._taste_weight(profile)
+        extras = [*self._sparse_parts(profile).values(), *self._vectors.corrections(vector)]
+        rows, scores = zip(*extras, strict=True) if extras else ((), ())
+        extra = (np.concatenate(rows), np.concatenate(scores)) if extras else None
+        return self._index.top(vector, bias, k, excluded, allowed, extra)
 
     def parts(self, profile: Profile, rows: Rows) -> dict[str, Floats]:
-        parts = {"taste": self.vectors(rows) @ profile.vector}
-        if not profile.personal or (self._model and self._model.blend):
+        """The terms that add up to the scores of these rows."""
+        parts = {"taste": self._vectors[rows] @ (profile.vector * self._taste_weight(profile))}
+        if not self._is_bare(profile):
             parts["trend"] = self._trend_scores(profile)[rows]
+        for name, (scored, scores) in self._sparse_parts(profile).items():
+            lookup = dict(zip(scored.tolist(), scores.tolist(), strict=True))
+            parts[name] = np.array([lookup.get(row, 0) for row in rows.tolist()], np.float32)
         return parts
 
     def because(self, profile: Profile, rows: Rows, limit: int) -> list[list[tuple[int, float]]]:
+        """For each row, the items of the history that add most to its taste, and how much."""
         if not self._model or not profile.personal:
             return [[] for _ in rows]
         terms = self._model.factors.terms(profile.user, profile.history)
-        return [
-            [(int(terms.items[n]), float(shares[n])) for n in np.argsort(-shares, kind="stable")[:limit]]
-            for shares in self.vectors(rows) @ terms.vectors.T
-        ]
+        reasons = []
+        for vector in self._vectors[rows] * self._taste_weight(profile):
+            shares = terms.vectors @ vector
+            largest, _ = self._index.top(None, shares, limit, rows[:0], shares != 0)
+            reasons.append(list(zip(terms.items[largest].tolist(), shares[largest].tolist(), strict=True)))
+        return reasons
 
-    def similar(
-        self, row: int, k: int, excluded: Rows, allowed: Mask | None = None
-    ) -> tuple[Rows, Floats] | None:
-        vectors = self.vectors(np.arange(self.item_count, dtype=np.int32))
-        if not vectors[row].any():
+    def similar(self, row: int, k: int, excluded: Rows, allowed: Mask | None = None) -> Sparse | None:
+        """The items nearest by cosine, or None when nothing is known of this one."""
+        itself = np.array([row], np.int32)
+        vector = self._vectors[itself][0]
+        if not np.linalg.norm(vector):
             return None
-        lengths = np.linalg.norm(vectors, axis=1) + np.float32(1e-12)
-        cosines = vectors @ vectors[row] / lengths / lengths[row]
-        return self._index.top(None, cosines, k, np.append(excluded, np.int32(row)), allowed)
+        cosines = self._vectors.cosines(vector, self.item_count)
+        return self._index.top(None, cosines, k, np.concatenate([excluded, itself]), allowed)
 
     def vectors(self, rows: Rows) -> Floats:
-        vectors = self._trained(rows)
-        for n, row in enumerate(rows.tolist() if self._placed else ()):
-            vectors[n] = self._placed.get(row, vectors[n])
-        return vectors
+        return self._vectors[rows]
 
     def popularity(self) -> Floats:
         return self._trend.counts[: self.item_count, ALL_TIME]
@@ -123,23 +122,40 @@ class Scorer:
         self, profile: Profile, history: Events, n: int, sampler: Sampler, rng: np.random.Generator
     ) -> tuple[Rows, Rows]:
         factors = self._model.factors if self._model else None
-        return draw_triples(
-            factors, profile.vector, history, self.popularity(), self.item_count, n, sampler, rng
-        )
+        popularity = self.popularity()
+        return draw_triples(factors, profile.vector, history, popularity, self.item_count, n, sampler, rng)
 
-    def _trained(self, rows: Rows) -> Floats:
-        vectors = np.zeros((len(rows), self._matrix.shape[1]), np.float32)
-        inside = rows < len(self._matrix)
-        vectors[inside] = self._matrix[rows[inside]]
-        return vectors
+    def _is_bare(self, profile: Profile) -> bool:
+        return not self._blend and bool(profile.vector.any())
+
+    def _taste_weight(self, profile: Profile) -> float:
+        if not self._model or not self._blend:
+            return 1.0
+        return self._model.taste_scale * math.exp(self._blend.taste(user_signals(profile, self._trend))[0, 0])
 
     def _trend_scores(self, profile: Profile) -> Floats:
-        return self._bias.scores(RETURNING if profile.personal else STRANGER)[: self.item_count]
+        if self._is_bare(profile):
+            return np.zeros(self.item_count, np.float32)
+        scores: Floats = self._bias.scores()[user_state(profile, self._trend), : self.item_count]
+        return scores
+
+    def _sparse_parts(self, profile: Profile) -> dict[str, Sparse]:
+        parts = {"repeat": profile.repeats} if profile.repeats else {}
+        if self._blend and self._follows_trail and profile.personal:
+            rows, inputs = covisit_inputs(profile, self._trend)
+            parts["covisits"] = rows, self._blend.covisits(inputs)[0]
+        return parts
 
 
 def warm_up() -> None:
-    """Compile every kernel that a request can reach."""
-    scorer = Scorer(None, Trend())
-    events = Events.of(items=[0, 1], times=0)
-    scorer.observe(events)
-    scorer.rank(scorer.profile(0, events), 1, events.items[:1])
+    """Compile every kernel that a request can reach, by serving from a made-up model."""
+    ones = np.ones((len(DECAYS), 2), np.float32)
+    projection = Projection(**vars(Encoder.of(ItemFeatures.none())), vector_weights=ones[:0], category_weights=ones[:0])
+    factors = Factors(ones, ones, ones.any(1), ones, ones, projection)
+    blend = DEFAULT._replace(covisits=Network.straight(np.ones(COVISIT_INPUTS)))
+    scorer = Scorer(Model.from_bytes(Model(factors, blend).to_bytes()), Trend.from_bytes(Trend().to_bytes()))
+    history = Events.of(items=[0, 1], times=0)
+    scorer.observe(history)
+    profile = scorer.profile(0, history)
+    rows, _ = scorer.rank(profile, 1, profile.seen)
+    scorer.because(profile, rows, 1)

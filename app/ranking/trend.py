@@ -10,6 +10,7 @@ from safetensors.numpy import load, save
 
 from app.ranking.events import Events, Floats, Kind, Rows, Snapshot
 from app.ranking.jit import kernel
+from app.ranking.trail import Trail
 from app.times import DAY, SECOND, UNTIMED
 
 MINUTE = 60 * SECOND
@@ -37,6 +38,7 @@ class Trend:
     # The latest timestamp, and the microseconds that the clock has run.
     clock: NDArray[np.int64] = field(default_factory=lambda: np.array([UNTIMED, 0]))
     pairs: NDArray[np.uint32] = field(default_factory=lambda: np.zeros(_REMEMBERED_PAIRS, np.uint32))
+    trail: Trail = field(default_factory=Trail.empty)
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
@@ -44,15 +46,18 @@ class Trend:
         trend.reserve(snapshot.item_count)
         order = np.argsort(snapshot.events.times, kind="stable")
         for start in range(0, len(order), _CHUNK):
-            trend.observe(snapshot.events[order[start : start + _CHUNK]])
+            trend.observe(in_time_order(snapshot.events[order[start : start + _CHUNK]]))
         return trend
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        return cls(**{name: array.copy() for name, array in load(zlib.decompress(stored)).items()})
+        arrays = {name: array.copy() for name, array in load(zlib.decompress(stored)).items()}
+        trail = Trail(*(arrays.pop(name) for name in Trail._fields))
+        return cls(**arrays, trail=trail)
 
     def to_bytes(self) -> bytes:
-        return zlib.compress(save(vars(self)), level=1)
+        arrays = {name: array for name, array in vars(self).items() if array is not self.trail}
+        return zlib.compress(save(arrays | self.trail._asdict()), level=1)
 
     @property
     def latest(self) -> int:
@@ -71,7 +76,13 @@ class Trend:
     def observe(self, events: Events) -> None:
         self.reserve(item_count_of(events.items))
         state = self.counts, self.minutes, self.clock, self.pairs
-        _count(events.users, events.items, events.times, events.kinds, *state)
+        minutes = _count(events.users, events.items, events.times, events.kinds, *state)
+        self.trail.extend(events.users, events.items, events.times, minutes)
+
+
+def in_time_order(events: Events) -> Events:
+    """Equal times carry no order, so they are scrambled in a way that owes nothing to arrival."""
+    return events[np.lexsort((_scramble_all(events.users, events.items), events.times))]
 
 
 @kernel
@@ -80,10 +91,20 @@ def item_count_of(items: Rows) -> int:
 
 
 @kernel
+def _scramble(user: int, item: int) -> np.uint64:
+    mixed = (np.uint64(user) << np.uint64(32) | np.uint64(item)) * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed ^ mixed >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
+
+
+@kernel
+def _scramble_all(users: Rows, items: Rows) -> NDArray[np.uint64]:
+    return np.array([_scramble(users[n], items[n]) for n in range(len(items))])
+
+
+@kernel
 def _is_repeat(pairs: NDArray[np.uint32], user: int, item: int) -> bool:
     """Note a pair, and say whether it was still noted: each is forgotten when another takes its slot."""
-    mixed = (np.uint64(user) << np.uint64(32) | np.uint64(item)) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = _scramble(user, item)
     slot, mark = (mixed >> np.uint64(40)) % np.uint64(len(pairs)), np.uint32(mixed | np.uint64(1))
     noted = pairs[slot] == mark
     pairs[slot] = mark
@@ -100,7 +121,9 @@ def _count(
     minutes: NDArray[np.int32],
     clock: NDArray[np.int64],
     pairs: NDArray[np.uint32],
-) -> None:
+) -> Rows:
+    """Count events, and return the minute of each, or -1 for one that adds nothing to the trend."""
+    counted = np.full(len(items), -1, np.int32)
     for n in range(len(items)):
         item, time = items[n], times[n]
         if kinds[n] == Kind.IMPRESSION.value:
@@ -116,10 +139,12 @@ def _count(
         if time == UNTIMED:
             continue
         minute = (clock[1] - (clock[0] - time)) // MINUTE
+        counted[n] = max(minute, 0)
         if counts[item, ALL_TIME] == 1 or minute < minutes[item, FIRST]:
-            minutes[item, FIRST] = max(minute, 0)
+            minutes[item, FIRST] = counted[n]
         last = max(minute, minutes[item, LAST])
         for column, half_life in enumerate(HALF_LIVES):
             kept = counts[item, column] * np.exp2((minutes[item, LAST] - last) / half_life)
             counts[item, column] = kept + np.exp2((minute - last) / half_life)
         minutes[item, LAST] = last
+    return counted

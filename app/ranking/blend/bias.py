@@ -1,90 +1,76 @@
-"""Every item's trend score, kept current without recomputing them all."""
+"""What the trend says about each item, and a score of that which is kept current cheaply."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ranking.blend.weights import AGE, IDLE, SIGNALS, STATES, Blend
+from app.ranking.blend.network import Network
 from app.ranking.events import Floats, Rows
 from app.ranking.jit import kernel
 from app.ranking.trend import ALL_TIME, FIRST, HALF_LIVES, LAST, Trend
 
+# An item's signals are the logs of its decayed counts, its all-time count, its age and its idle time.
+_AGE, _IDLE = ALL_TIME + 1, ALL_TIME + 2
+ITEM_SIGNALS = _IDLE + 1
+
+
+def item_signals(trend: Trend, rows: Rows) -> Floats:
+    return _read(rows, trend.counts, trend.minutes, trend.minute)[0]
+
 
 class ItemBias:
-    """A score is recomputed when its item is chosen, and when its idle time has grown by a sixteenth.
+    """A network's outputs for every item.
 
-    So it depends on the trend alone, never on when it was last asked for.
+    An item is scored again when it is chosen, and when its idle time has grown by a sixteenth or so.
+    Its signals change only then, so a score never depends on when it was last asked for.
     """
 
-    def __init__(self, blend: Blend, trend: Trend) -> None:
+    def __init__(self, network: Network, trend: Trend) -> None:
+        self._network = network
         self._trend = trend
-        self._network = blend.linear, blend.hidden, blend.offsets, blend.output
-        self._scores = np.zeros((len(STATES), 0), np.float32)
-        self._expiry = np.zeros(0, np.int64)
+        self._scores = np.zeros((len(network.constant), 0), np.float32)
+        self._expiry = np.zeros(0, np.int32)
         self._minute = -1
 
     def touch(self, rows: Rows) -> None:
-        self._fit_trend()
-        self._update(rows)
+        """Call this with the items of the events that the trend has just observed."""
+        self._keep_up_with_items()
+        if len(rows) < len(self._expiry):
+            self._update(rows)
+        else:
+            self._expiry[rows], self._minute = 0, -1
 
-    def scores(self, state: int) -> Floats:
-        self._fit_trend()
+    def scores(self) -> Floats:
+        self._keep_up_with_items()
         if self._minute != self._trend.minute:
             self._minute = self._trend.minute
             self._update(np.flatnonzero(self._expiry <= self._minute).astype(np.int32))
-        scores: Floats = self._scores[state]
-        return scores
+        return self._scores
 
-    def _fit_trend(self) -> None:
+    def _keep_up_with_items(self) -> None:
         if extra := len(self._trend.counts) - len(self._expiry):
             self._scores = np.pad(self._scores, ((0, 0), (0, extra)))
             self._expiry = np.pad(self._expiry, (0, extra))
             self._minute = -1
 
     def _update(self, rows: Rows) -> None:
-        trend = self._trend
-        _score(rows, trend.counts, trend.minutes, trend.minute, *self._network, self._scores, self._expiry)
+        signals, self._expiry[rows] = _read(rows, self._trend.counts, self._trend.minutes, self._trend.minute)
+        self._scores[:, rows] = self._network(signals)
 
 
 @kernel
-def _read(counts: Floats, minutes: NDArray[np.int32], now: int, signals: Floats) -> int:
-    """Fill in one item's signals, and return the minute at which they next change."""
-    idle, step = now - minutes[LAST], 1
-    while idle >= 32 * step:
-        step *= 2
-    idle -= idle % step
-    for column, half_life in enumerate(HALF_LIVES):
-        signals[column] = np.log1p(counts[column] * np.exp2(-idle / half_life))
-    signals[ALL_TIME] = np.log1p(counts[ALL_TIME])
-    signals[AGE] = np.log1p(minutes[LAST] - minutes[FIRST] + idle)
-    signals[IDLE] = np.log1p(idle)
-    return int(minutes[LAST] + idle + step)
-
-
-@kernel
-def _score(
-    rows: Rows,
-    counts: Floats,
-    minutes: NDArray[np.int32],
-    now: int,
-    linear: Floats,
-    hidden: Floats,
-    offsets: Floats,
-    output: Floats,
-    scores: Floats,
-    expiry: NDArray[np.int64],
-) -> None:
-    signals, units = np.empty(SIGNALS, np.float32), np.empty(len(offsets), np.float32)
-    for row in rows:
-        expiry[row] = _read(counts[row], minutes[row], now, signals)
-        for unit in range(len(units)):
-            units[unit] = max(_dot(hidden[unit], signals) + offsets[unit], 0)
-        for state in range(len(scores)):
-            scores[state, row] = _dot(linear[state], signals) + _dot(output[state], units)
-
-
-@kernel
-def _dot(left: Floats, right: Floats) -> np.float32:
-    total = np.float32(0)
-    for n in range(len(left)):
-        total += left[n] * right[n]
-    return total
+def _read(rows: Rows, counts: Floats, minutes: NDArray[np.int32], now: int) -> tuple[Floats, Rows]:
+    """The signals of these items, and the minute at which each item's next change."""
+    signals, expiry = np.empty((len(rows), ITEM_SIGNALS), np.float32), np.empty_like(rows)
+    for n, row in enumerate(rows):
+        idle, step = now - minutes[row, LAST], 1
+        while idle >= 32 * step:
+            step *= 2
+        idle -= idle % step
+        expiry[n] = minutes[row, LAST] + idle + step
+        for column in range(len(HALF_LIVES)):
+            halvings = np.float32(idle / HALF_LIVES[column])
+            signals[n, column] = np.log1p(counts[row, column] * np.exp2(-halvings)) if halvings < 30 else 0
+        signals[n, ALL_TIME] = np.log1p(counts[row, ALL_TIME])
+        signals[n, _AGE] = np.log(np.float32(1 + minutes[row, LAST] - minutes[row, FIRST] + idle))
+        signals[n, _IDLE] = np.log(np.float32(1 + idle))
+    return signals, expiry

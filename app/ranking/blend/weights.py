@@ -1,40 +1,42 @@
-"""The blend's parameters."""
+"""The learned parts of a score, and what stands in for them until there is evidence."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
-from app.ranking.events import Floats
+from app.ranking.blend.bias import ITEM_SIGNALS
+from app.ranking.blend.network import Network
+from app.ranking.habits import REPEAT_SIGNALS
+from app.ranking.trail import COVISIT_SIGNALS
 from app.ranking.trend import ALL_TIME, HALF_LIVES
 
-# The users who get weights of their own: with no history, with one, and with an event minutes ago.
-STRANGER, RETURNING, ACTIVE = STATES = range(3)
-# What is known of an item whoever asks: its decayed and all-time counts, its age and its idle time.
-AGE, IDLE = ALL_TIME + 1, ALL_TIME + 2
-SIGNALS = IDLE + 1
+# Who has a trend score of their own: users with no history, with one, and with an event minutes ago.
+STRANGER, RETURNING, ACTIVE = range(3)
+# A user's signals are the logs of their number of items and of the time since their last event.
+USER_SIGNALS = 2
+COVISIT_INPUTS = COVISIT_SIGNALS + ITEM_SIGNALS + USER_SIGNALS
 
 
-@dataclass(frozen=True)
-class Blend:
-    """An item's trend score is `linear . x + output . relu(hidden . x + offsets)` of its signals `x`."""
+class Blend(NamedTuple):
+    """score = exp(taste(user)) q.v + trend(item)[state] + covisits(pair, item, user) + max(repeat, 0)."""
 
-    linear: Floats  # (states, signals)
-    hidden: Floats  # (units, signals)
-    offsets: Floats  # (units,)
-    output: Floats  # (states, units)
-    taste: Floats  # (states,)
+    taste: Network
+    trend: Network
+    covisits: Network
+    repeat: Network
 
-    @classmethod
-    def default(cls, personal_trend: float = 0.1) -> Self:
-        """Popular lately for strangers; for everyone else taste, with trend to settle near ties."""
-        lately = np.zeros(SIGNALS, np.float32)
-        lately[: len(HALF_LIVES)][HALF_LIVES >= 10_080] = 0.3
-        lately[ALL_TIME] = 0.1
-        return cls(
-            linear=np.outer([1, personal_trend, personal_trend], lately).astype(np.float32),
-            hidden=np.zeros((0, SIGNALS), np.float32),
-            offsets=np.zeros(0, np.float32),
-            output=np.zeros((len(STATES), 0), np.float32),
-            taste=np.array([0, 1, 1], np.float32),
-        )
+
+def _popular_lately() -> np.ndarray:
+    weights = np.zeros(ITEM_SIGNALS)
+    weights[np.flatnonzero(HALF_LIVES >= 7 * 24 * 60)] = 0.3
+    weights[ALL_TIME] = 0.1
+    return weights
+
+
+# Popular lately for strangers. For everyone else taste, with the trend to settle near ties.
+DEFAULT = Blend(
+    taste=Network.straight(np.zeros(USER_SIGNALS), constant=0.5),
+    trend=Network.straight(np.outer([1, 0.1, 0.1], _popular_lately())),
+    covisits=Network.straight(np.zeros(COVISIT_INPUTS)),
+    repeat=Network.straight(np.eye(REPEAT_SIGNALS)[0]),
+)

@@ -1,0 +1,1 @@
+"""Evidence: held-out events, replayed through the scorer that serves."""
