@@ -2,15 +2,17 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
+from mmap import mmap
 from typing import Any, Self
 
 import numpy as np
-from safetensors.numpy import load, save
+from safetensors.numpy import save
 
 from app.ranking.blend.network import Network
 from app.ranking.blend.weights import Blend
 from app.ranking.events import Rows
 from app.ranking.factors import Factors
+from app.ranking.tensors import view_tensors
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,8 @@ class Model:
     memory: Memory | None = None
 
     @classmethod
-    def from_bytes(cls, stored: bytes) -> Self:
-        arrays = load(stored)
+    def from_bytes(cls, stored: bytes | bytearray | mmap) -> Self:
+        arrays = view_tensors(stored)
 
         def group(prefix: str) -> dict[str, Any]:
             return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}

@@ -151,9 +151,9 @@ def warm_up() -> None:
     """Compile every kernel that a request can reach, by serving from a made-up model."""
     ones = np.ones((len(DECAYS), 2), np.float32)
     projection = Projection(**vars(Encoder.of(ItemFeatures.none())), vector_weights=ones[:0], category_weights=ones[:0])
-    factors = Factors(ones, ones, ones.any(1), ones, ones, projection)
+    factors = Factors(ones, ones, np.ones(len(ones), np.bool_), ones, ones, projection)
     blend = DEFAULT._replace(covisits=Network.straight(np.ones(COVISIT_INPUTS)))
-    scorer = Scorer(Model.from_bytes(Model(factors, blend).to_bytes()), Trend.from_bytes(Trend().to_bytes()))
+    scorer = Scorer(Model.from_bytes(bytearray(Model(factors, blend).to_bytes())), Trend.from_bytes(Trend().to_bytes()))
     history = Events.of(items=[0, 1], times=0)
     scorer.observe(history)
     profile = scorer.profile(0, history)

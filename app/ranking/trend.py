@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass, field
+from mmap import mmap
 from typing import Self
 
 import numpy as np
@@ -50,7 +51,7 @@ class Trend:
         return trend
 
     @classmethod
-    def from_bytes(cls, stored: bytes) -> Self:
+    def from_bytes(cls, stored: bytes | bytearray | mmap) -> Self:
         arrays = {name: array.copy() for name, array in load(zlib.decompress(stored)).items()}
         trail = Trail(*(arrays.pop(name) for name in Trail._fields))
         return cls(**arrays, trail=trail)
