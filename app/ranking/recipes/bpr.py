@@ -6,13 +6,13 @@ from app.ranking.events import Floats, Rows
 from app.ranking.factors import DECAYS, Factors
 from app.ranking.jit import kernel
 from app.ranking.recipes.feedback import Feedback
-from app.ranking.recipes.graph import adjacency, spectral_items
+from app.ranking.recipes.graph import adjacency, resumed_items, spectral_items
 from app.ranking.recipes.plan import Plan
 from app.ranking.recipes.recipe import Learned
 from app.ranking.recipes.rows import normalize
 from app.ranking.sampling import NO_NEGATIVE, draw_negatives, draws_per_triple, negative_pool
 
-_START_LENGTH = 0.3
+_START_LENGTH = 1.0
 _SMOOTHING = 0.3
 
 
@@ -20,10 +20,15 @@ class Bpr:
     def __init__(self, feedback: Feedback, plan: Plan, start: Factors | None, rng: np.random.Generator) -> None:
         self._feedback, self._plan = feedback, plan
         self._pool = negative_pool(feedback.popularity, plan.sampler)
-        self._items = _START_LENGTH * spectral_items(feedback.liked, plan.factors, rng)
+        if start is None:
+            self._items = spectral_items(feedback.liked, plan.factors, rng)
+        else:
+            self._items = resumed_items(feedback.liked, start, rng)
+            normalize(self._items)
         self._users = feedback.liked @ self._items
         normalize(self._users)
         self._users *= _START_LENGTH
+        self._items *= _START_LENGTH
 
     def shards(self, rng: np.random.Generator) -> list[Rows]:
         return self._feedback.shards(rng)

@@ -44,13 +44,15 @@ class Content:
         """F' X, which turns a gradient for the items into one for W."""
         return np.concatenate([self.vectors.T @ values, self.categories.T @ values])
 
-    def regress(self, items: Floats) -> Projection:
-        """The map from features to the factors that an item with those features is expected to have."""
+    def regress(self, items: Floats) -> Floats:
+        """The W for which F W is the factors that an item with those features can be expected to have."""
         mixed = self.categories.T @ self.vectors
         gram = np.block(
             [[self.vectors.T @ self.vectors, mixed.T], [mixed, (self.categories.T @ self.categories).toarray()]]
         )
         gram[np.diag_indices_from(gram)] += _RIDGE
-        weights = np.ascontiguousarray(np.linalg.solve(gram, self.pull_back(items)), np.float32)
+        return np.ascontiguousarray(np.linalg.solve(gram, self.pull_back(items)), np.float32)
+
+    def as_projection(self, weights: Floats) -> Projection:
         by_vector, by_category = np.split(weights, [self.vectors.shape[1]])
         return Projection(**vars(self.encoder), vector_weights=by_vector, category_weights=by_category)

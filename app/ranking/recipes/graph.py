@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from app.ranking.events import Floats
-from app.ranking.recipes.rows import normalize
+from app.ranking.factors import Factors
+from app.ranking.recipes.rows import normalize, resized
 
 _POWER_STEPS = 3
 _USERS_AT_ONCE = 32_768
@@ -30,6 +31,23 @@ def spectral_items(liked: csr_array, factors: int, rng: np.random.Generator) -> 
         # The floor keeps rounding noise small where the log has fewer dimensions than there are factors.
         items = items @ (directions / np.sqrt(np.maximum(variances, 1e-4 * variances[-1] + 1e-12)))
     normalize(items)
+    return items
+
+
+def resumed_items(liked: csr_array, start: Factors, rng: np.random.Generator) -> Floats:
+    """The items of `start`, and each newer one placed among those that its audience also likes."""
+    items = resized(start.items, liked.shape[1])
+    popularity = np.bincount(liked.indices, minlength=len(items))
+    known = resized(start.known, len(items)) & (popularity > 0)
+    items[~known] = 0
+    newer = np.flatnonzero(~known & (popularity > 0))
+    audiences = liked[:, newer].T.tocsr()
+    fans = np.unique(audiences.indices)
+    tastes = liked[fans] @ items
+    normalize(tastes)
+    placed = audiences[:, fans] @ tastes + 0.01 * rng.standard_normal((len(newer), items.shape[1]), np.float32)
+    normalize(placed)
+    items[newer] = placed * np.median(np.linalg.norm(items[known], axis=1))
     return items
 
 

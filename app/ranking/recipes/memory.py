@@ -16,7 +16,7 @@ def remember(timeline: Timeline, contexts: Floats, gains: Floats, decays: Floats
 
     The scales are zero for a question with no history to go on.
     """
-    users, moments, pieces, items, confidences = timeline
+    users, moments, pieces, items, confidences, _ = timeline
     spans, factors = gains.shape
     vectors = np.zeros((len(pieces) - 1, factors), np.float32)
     sums = np.zeros((len(pieces) - 1, factors), np.float32)
@@ -62,7 +62,7 @@ def undo_remember(
     item_count: int,
 ) -> tuple[Floats, Floats]:
     """Turn the gradient for the questions' vectors into those for the contexts and for the gains."""
-    users, moments, pieces, items, confidences = timeline
+    users, moments, pieces, items, confidences, _ = timeline
     spans, factors = gains.shape
     for_contexts = np.zeros((item_count, factors), np.float32)
     for_gains = np.zeros((spans, factors), np.float32)

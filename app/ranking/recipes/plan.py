@@ -5,8 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from app.ranking.events import Kind, Snapshot
+from app.ranking.events import Events, Kind, Snapshot
 from app.ranking.options import Options, Sampler
+
+_FIXABLE = "factors", "epochs", "learning_rate", "regularization", "sampler"
+# Every candidate is a whole fit, so a log with more positives than this gets fewer of them.
+_LARGE = 300_000
 
 
 @dataclass(frozen=True)
@@ -17,33 +21,63 @@ class Plan:
     learning_rate: float
     regularization: float
     sampler: Sampler
-    negatives: int = 1
-    sharpness: float = 1.0
-    direction: float = 0.0
-    features: bool = False
+    # The rest are for `sequential` alone.
+    negatives: int = 1  # Shared by a batch of about as many positives.
+    sharpness: float = 1.0  # A score is a cosine times this.
+    direction: float = 0.0  # How fast what an item leads to may part from what it resembles.
+    features: bool = False  # Whether vectors and categories shape the items that have events.
+    fashion: float = 0.0  # How much of popularity is left to the blend.
 
 
 def candidates(snapshot: Snapshot, options: Options) -> list[Plan]:
     """Plans that suit the log, the safest first. Whatever `options` fixes is the same in all of them."""
-    positives = int(np.count_nonzero(snapshot.events.kinds == Kind.POSITIVE))
-    factors = 16 if positives < 5_000 else 64
-    order = _order(snapshot)
-    negatives = int(np.clip(256 / order, 512, 3072))
-    features = len(snapshot.features.rows) > 0
-    plans = [
-        Plan("sequential", factors, 6, 0.5, 0.0, "hard", negatives, sharpness, order, features)
-        for sharpness in (10.0, 6.0)
-    ]
-    plans.append(Plan("bpr", factors, 40, 0.05, 0.02, "uniform" if positives < 200_000 else "hard"))
-    plans = [plan for plan in plans if options.model in ("auto", plan.recipe)]
-    names = "factors", "epochs", "learning_rate", "regularization", "sampler"
-    fixed = {name: value for name in names if (value := getattr(options, name)) is not None}
+    positives = max(int(np.count_nonzero(snapshot.events.kinds == Kind.POSITIVE)), 1)
+    plans = []
+    if options.model != "bpr":
+        plans += _sequential_plans(snapshot, positives, options.blend)
+    if options.model == "bpr" or (options.model == "auto" and positives < _LARGE):
+        plans += _bpr_plans(positives, options.sampler)
+    fixed = {name: value for name in _FIXABLE if (value := getattr(options, name)) is not None}
     return list(dict.fromkeys(replace(plan, **fixed) for plan in plans))
 
 
-def _order(snapshot: Snapshot) -> float:
+def _sequential_plans(snapshot: Snapshot, positives: int, blend: bool) -> list[Plan]:
+    order = _order(snapshot.events)
+    features = snapshot.features
+    usual = Plan(
+        "sequential",
+        _factor_count(positives),
+        epochs=int(np.clip(30_000 / positives, 8, 60)),
+        learning_rate=0.5,
+        regularization=1.0,
+        sampler="hard",
+        # Positives that share a moment share its cost, which pays for more negatives.
+        negatives=int(np.clip(min(256 / order, positives / 100), 512, 2048)),
+        sharpness=10.0,
+        direction=max(order, 0.3),
+        features=bool(features.vectors.any() or any(features.categories)),
+        fashion=float(blend),
+    )
+    sharpnesses = (10.0, 4.0) if positives < _LARGE else (12.0, 7.0)
+    plans = [replace(usual, sharpness=sharpness) for sharpness in sharpnesses]
+    return [*plans, replace(plans[0], features=False)]
+
+
+def _bpr_plans(positives: int, sampler: Sampler | None) -> list[Plan]:
+    factors = _factor_count(positives)
+    easy = Plan("bpr", factors, 60, 0.05, 0.01, "uniform")
+    hard = Plan("bpr", factors, 24, 0.1, 0.04, "hard")
+    if sampler is not None:
+        return [hard if sampler == "hard" else easy]
+    return [easy] if positives < _LARGE else [hard, easy]
+
+
+def _factor_count(positives: int) -> int:
+    return 16 << int(np.searchsorted([2_000, 20_000, 100_000], positives))
+
+
+def _order(events: Events) -> float:
     """Moments for each positive: 1 when each has a time of its own, and near 0 when none has."""
-    events = snapshot.events
     sample = events[events.users % (len(events) // 100_000 + 1) == 0].of_kind(Kind.POSITIVE)
     moments = np.unique(np.stack([sample.users, sample.times]), axis=1).shape[1]
     return max(round((moments + 1) / (len(sample) + 1), 2), 0.01)

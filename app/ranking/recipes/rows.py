@@ -1,33 +1,47 @@
 """Arithmetic on the rows of a matrix: scaling them to unit length, and stepping them with Adagrad."""
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from app.ranking.events import Floats, Rows
 from app.ranking.jit import kernel
+
+Value = TypeVar("Value", bound=np.generic)
+
+
+def resized(array: NDArray[Value], rows: int) -> NDArray[Value]:
+    """A copy, cut off or padded with zeros."""
+    copy = np.zeros((rows, *array.shape[1:]), array.dtype)
+    copy[: len(array)] = array[:rows]
+    return copy
 
 
 class Parameters:
     """A matrix whose rows each slow down as their gradients add up, so rare items learn as fast as hits."""
 
-    def __init__(self, values: Floats) -> None:
-        self.values = values
+    def __init__(self, values: Floats, regularization: float = 0.0) -> None:
+        self.values, self._regularization = values, float(regularization)
         self._squares = np.full(len(values), 1e-3, np.float32)
 
     def descend(self, gradient: Floats, rate: float, rows: Rows | None = None) -> None:
         rows = np.arange(len(gradient), dtype=np.int32) if rows is None else rows
-        _descend(self.values, self._squares, rows, gradient, rate)
+        _descend(self.values, self._squares, rows, gradient, rate, self._regularization)
 
 
 @kernel
-def _descend(values: Floats, squares: Floats, rows: Rows, gradient: Floats, rate: float) -> None:
+def _descend(values: Floats, squares: Floats, rows: Rows, gradient: Floats, rate: float, regularization: float) -> None:
+    pull = np.float32(regularization)
     for n in range(len(rows)):
         row, square = rows[n], np.float32(0)
         for f in range(values.shape[1]):
-            square += gradient[n, f] * gradient[n, f]
+            slope = gradient[n, f] + pull * values[row, f]
+            square += slope * slope
         squares[row] += square
         step = np.float32(rate / np.sqrt(squares[row]))
         for f in range(values.shape[1]):
-            values[row, f] -= step * gradient[n, f]
+            values[row, f] -= step * (gradient[n, f] + pull * values[row, f])
 
 
 @kernel

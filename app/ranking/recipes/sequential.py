@@ -5,20 +5,22 @@ import numpy as np
 from app.ranking.events import Events, Floats, Rows
 from app.ranking.factors import DECAYS, Factors
 from app.ranking.recipes.content import Content
-from app.ranking.recipes.contrast import contrast
+from app.ranking.recipes.contrast import Contest, contrast
+from app.ranking.recipes.fashion import Fashion
 from app.ranking.recipes.feedback import Feedback
-from app.ranking.recipes.graph import neighbourhoods, spectral_items
+from app.ranking.recipes.graph import neighbourhoods, resumed_items, spectral_items
 from app.ranking.recipes.memory import remember, undo_remember
 from app.ranking.recipes.negatives import SharedNegatives
 from app.ranking.recipes.plan import Plan
 from app.ranking.recipes.recipe import Learned
-from app.ranking.recipes.rows import Parameters, normalize, undo_normalize
+from app.ranking.recipes.rows import Parameters, normalize, resized, undo_normalize
 from app.ranking.recipes.timeline import Timeline, first_times
 
 _START_LENGTH = 0.3
 _WARM_LENGTH = 1.0
-_GAIN_RATE = 0.1
-_FEATURE_RATE = 0.6
+_WARM_SHIFT = 1.0
+_GAIN_RATE = 0.2
+_FEATURE_RATE = 1.5
 _MAX_NEIGHBOURHOODS = 32
 
 
@@ -36,10 +38,19 @@ class Sequential:
     ) -> None:
         self._feedback, self._plan = feedback, plan
         self._times = first_times(feedback.liked, events)
+        self._fashion = Fashion(feedback.liked, self._times, plan.fashion)
         self._content = content if plan.features and content.width else None
-        self._items = Parameters(_START_LENGTH * spectral_items(feedback.liked, plan.factors, rng))
-        self._shifts = Parameters(np.zeros_like(self._items.values))
-        self._gains = Parameters(np.full((len(DECAYS), plan.factors), 0.5, np.float32))
+        if start is None:
+            items = _START_LENGTH * spectral_items(feedback.liked, plan.factors, rng)
+            shifts, log_gains = np.zeros_like(items), np.full((len(DECAYS), plan.factors), -0.7, np.float32)
+        else:
+            items = _WARM_LENGTH * resumed_items(feedback.liked, start, rng)
+            shifts = resized((start.contexts - start.items) * start.known[:, None], len(items))
+            shifts *= _WARM_SHIFT
+            log_gains = np.log(start.gains)
+        self._items = Parameters(items, plan.regularization)
+        self._shifts = Parameters(shifts, plan.regularization)
+        self._log_gains = Parameters(log_gains)
         self._item_weights = Parameters(np.zeros((content.width, plan.factors), np.float32))
         self._shift_weights = Parameters(np.zeros((content.width, plan.factors), np.float32))
 
@@ -58,7 +69,7 @@ class Sequential:
 
     def learned(self) -> Learned:
         items, contexts, _ = self._compose(np.arange(len(self._items.values), dtype=np.int32), self._content)
-        return Learned(np.empty((0, self._plan.factors), np.float32), items, contexts, self._gains.values.copy())
+        return Learned(np.empty((0, self._plan.factors), np.float32), items, contexts, np.exp(self._log_gains.values))
 
     def _compose(self, rows: Rows, content: Content | None) -> tuple[Floats, Floats, Floats]:
         """The q and c of some items, and the scales that made each q a unit."""
@@ -71,10 +82,12 @@ class Sequential:
         return items, contexts, scales
 
     def _step(self, users: Rows, sampler: SharedNegatives, rate: float, rng: np.random.Generator) -> float:
-        plan, gains = self._plan, self._gains.values.copy()
+        plan, gains = self._plan, np.exp(self._log_gains.values)
         timeline = Timeline.of(self._feedback.liked, self._times, users, rng)
         negatives, counts = sampler.draw(users, rng)
         weights = timeline.confidences * self._feedback.item_weights[timeline.items]
+        offsets = self._fashion.of_positives(timeline.times, timeline.items)
+        negative_offsets = self._fashion.of_negatives(timeline.times[timeline.pieces[:-1]], negatives)
 
         # From here on, items are numbered within the batch.
         rows, local = np.unique(np.concatenate([negatives, timeline.items]), return_inverse=True)
@@ -86,9 +99,8 @@ class Sequential:
         questions, sums, span_scales = remember(timeline, contexts, gains, DECAYS)
         weights *= (span_scales[:, -1] > 0).repeat(np.diff(timeline.pieces))
         question_scales = normalize(questions)
-        loss, for_questions, for_items = contrast(
-            timeline, weights, plan.sharpness * questions, items, negatives, counts
-        )
+        contest = Contest(weights, offsets, negatives, negative_offsets, counts)
+        loss, for_questions, for_items = contrast(timeline, contest, plan.sharpness * questions, items)
         undo_normalize(for_questions, questions, plan.sharpness * question_scales)
         for_contexts, for_gains = undo_remember(timeline, for_questions, sums, span_scales, gains, DECAYS, len(rows))
         for_items += for_contexts
@@ -99,5 +111,5 @@ class Sequential:
             self._shift_weights.descend(content.pull_back(for_contexts), _FEATURE_RATE * rate * plan.direction)
         self._items.descend(for_items, rate, rows)
         self._shifts.descend(for_contexts, rate * plan.direction, rows)
-        self._gains.descend(for_gains, _GAIN_RATE * rate * plan.factors**0.5)
+        self._log_gains.descend(for_gains * gains, _GAIN_RATE * rate * plan.factors**0.5)
         return loss

@@ -27,6 +27,7 @@ class Timeline(NamedTuple):
     pieces: NDArray[np.intp]
     items: Rows
     confidences: Floats
+    times: NDArray[np.int64]
 
     @classmethod
     def of(cls, liked: csr_array, times: NDArray[np.int64], users: Rows, rng: np.random.Generator) -> Self:
@@ -50,6 +51,7 @@ class Timeline(NamedTuple):
             pieces,
             liked.indices[entries],
             liked.data[entries],
+            times[entries],
         )
 
 
