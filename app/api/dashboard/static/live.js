@@ -46,7 +46,8 @@ export function live(load, render, pause = () => null) {
 
   function later(seconds) {
     // A hidden tab gets no frames, and so makes no requests.
-    if (seconds) timer = setTimeout(() => requestAnimationFrame(() => element.isConnected && refresh()), seconds * 1000);
+    if (seconds)
+      timer = setTimeout(() => requestAnimationFrame(() => element.isConnected && refresh()), seconds * 1000);
   }
 
   refresh();

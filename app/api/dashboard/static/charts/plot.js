@@ -48,10 +48,7 @@ export function marker(x, value) {
   return line({ class: "marker", x1: `${x.at(value)}%`, x2: `${x.at(value)}%`, y2: "100%" });
 }
 
-/** Each entry is [tone, ...text]. */
-export function legend(entries) {
-  return html.ul(
-    { class: "legend" },
-    entries.map(([tone, ...label]) => html.li({ class: tone }, html.span(label))),
-  );
+export function legend(series) {
+  const entries = series.map(({ tone, name }) => html.li({ class: tone }, name));
+  return html.ul({ class: "legend" }, entries);
 }

@@ -23,7 +23,11 @@ function nextStep(model, run, concerns) {
     return notice("good", `Until the first model is trained, everyone gets what is popular. ${cure}`);
   }
   const link = a({ href: "#users", id: "next-step" }, "See what a user is offered, and why");
-  return notice("good", `${concerns ? "" : "All is well. "}Lists are personalised, and follow each new event at once. `, link);
+  return notice(
+    "good",
+    `${concerns ? "" : "All is well. "}Lists are personalised, and follow each new event at once. `,
+    link,
+  );
 }
 
 export function firstEvent() {

@@ -13,10 +13,11 @@ const { b, div, p } = html;
 const TONES = new Map([
   ["taste", "first"],
   ["trend", "second"],
+  ["covisits", "third"],
 ]);
 
 export function partTone(name) {
-  return TONES.get(name) ?? "third";
+  return TONES.get(name) ?? "fourth";
 }
 
 /** Starts with the user's best item against the one that the popular list would show. */
@@ -50,8 +51,14 @@ function compare(userId, pair) {
 function verdict(reply, [first, second]) {
   const { margin, positive, negative } = reply;
   const side = (item, scored) => [itemLink(item), ` (${score(scored.score)}${scored.seen ? ", seen" : ""})`];
-  const relation = margin ? [margin > 0 ? " leads " : " trails ", side(second, negative), " by ", b(score(Math.abs(margin)))] : [" ties with ", side(second, negative)];
-  const parts = Object.entries(reply.parts).map(([name, value]) => ({ name: words(name), value, tone: partTone(name) }));
+  const relation = margin
+    ? [margin > 0 ? " leads " : " trails ", side(second, negative), " by ", b(score(Math.abs(margin)))]
+    : [" ties with ", side(second, negative)];
+  const parts = Object.entries(reply.parts).map(([name, value]) => ({
+    name: words(name),
+    value,
+    tone: partTone(name),
+  }));
   return [
     staleNotice(reply),
     p({ class: "verdict" }, side(first, positive), relation, "."),

@@ -50,7 +50,8 @@ function neighbours(list) {
   const row = (item) => li(itemLine(item), bar(x, { value: item.score, tone: "first" }), b(score(item.score)));
   return [
     staleNotice(list),
-    list.strategy === "popular" && notice("good", "Nothing is known about this item yet, so these are the popular ones."),
+    list.strategy === "popular" &&
+      notice("good", "Nothing is known about this item yet, so these are the popular ones."),
     list.items.length ? ol({ class: "rows ranked" }, list.items.map(row)) : nothing("No other item is available."),
   ];
 }

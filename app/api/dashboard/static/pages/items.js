@@ -19,7 +19,8 @@ export function itemsPage() {
 }
 
 function listing(text) {
-  const row = (item) => li(itemLine(item), !item.available && badge("unavailable", "warn"), item.title && code(item.item_id));
+  const row = (item) =>
+    li(itemLine(item), !item.available && badge("unavailable", "warn"), item.title && code(item.item_id));
   return paged(
     (cursor) => search(text, 25, cursor),
     (page) => page.items.map(row),

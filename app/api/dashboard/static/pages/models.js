@@ -7,7 +7,7 @@ import { fill, html } from "../dom.js";
 import { brief, plain, whole, words } from "../format.js";
 import { live } from "../live.js";
 import { address, badge, beside, facts, heading, nothing, notice, panel, table, when } from "../widgets.js";
-import { CONTENDERS, headline, quality } from "./quality.js";
+import { SCORE_COLUMNS, headlines, quality, unmeasured } from "./quality.js";
 import { runHistory } from "./runs.js";
 import { skew } from "./skew.js";
 
@@ -31,7 +31,11 @@ export function modelsPage(version) {
     const stuck = !workerAlive && runs.some((run) => run.state === "queued");
     return [
       stuck && notice("warn", "A run is queued, but no worker is running. Start `rather worker`."),
-      panel("Versions", "NDCG on held-out events; higher is better. Rolling back pins a version.", versions(models, act)),
+      panel(
+        "Versions",
+        "NDCG on held-out events; higher is better. Rolling back pins a version.",
+        versions(models, act),
+      ),
       shown && evidence(shown),
       panel("Runs", "Newest first.", runHistory(runs)),
     ];
@@ -67,11 +71,13 @@ function versions(models, act) {
     ),
     when(model.created_at),
     whole(model.data.interactions),
-    ...CONTENDERS.map(({ key }) => headline(model, key)),
+    ...headlines(model),
     action(model),
   ];
-  const scores = Object.fromEntries(CONTENDERS.map(({ name }) => [name, "number"]));
-  return table({ Version: "", Trained: "minor", Events: "minor number", ...scores, Action: "action" }, models.map(row));
+  return table(
+    { Version: "", Trained: "minor", Events: "minor number", ...SCORE_COLUMNS, Action: "number" },
+    models.map(row),
+  );
 }
 
 function evidence(model) {
@@ -79,7 +85,7 @@ function evidence(model) {
   return [
     h2({ class: "chapter" }, `Version ${model.version}`),
     model.notes.map((note) => notice("warn", note)),
-    beside("even", quality(model), skew(model)),
+    model.metrics ? beside("even", quality(model.metrics), skew(model.metrics)) : panel("Quality", null, unmeasured()),
     beside(
       "even",
       panel("Loss", "It should fall, then level off.", lossCurve(model.losses)),

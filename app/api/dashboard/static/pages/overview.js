@@ -14,7 +14,10 @@ const { a, dd, div, dl, dt, p } = html;
 const REFRESH_SECONDS = 5;
 
 export function overviewPage() {
-  return [heading("Overview", "What is stored, what serves, and what to do next."), live(load, render, () => REFRESH_SECONDS)];
+  return [
+    heading("Overview", "What is stored, what serves, and what to do next."),
+    live(load, render, () => REFRESH_SECONDS),
+  ];
 }
 
 async function load() {
@@ -50,10 +53,18 @@ function figures(status, model) {
   return dl(
     { class: "figures" },
     figure("Events", whole(status.interactions), model && `${whole(status.events_since_training)} since training`),
-    figure("Users", whole(status.users), status.users > 0 && `${brief(status.interactions / status.users)} events each`),
+    figure(
+      "Users",
+      whole(status.users),
+      status.users > 0 && `${brief(status.interactions / status.users)} events each`,
+    ),
     figure("Items", whole(status.items), "in events or the catalogue"),
     figure("Model", model ? `Version ${model.version}` : "None yet", model && ["trained ", when(model.created_at)]),
-    figure("Worker", status.worker_alive ? "Running" : "Stopped", status.worker_alive ? "trains when needed" : "nothing retrains"),
+    figure(
+      "Worker",
+      status.worker_alive ? "Running" : "Stopped",
+      status.worker_alive ? "trains when needed" : "nothing retrains",
+    ),
   );
 }
 

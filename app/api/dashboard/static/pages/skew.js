@@ -1,1 +1,41 @@
-export const skew=()=>null
+// How far lists lean on popular items, beside how far users do.
+
+import { curve, legend, plot } from "../charts/plot.js";
+import { scale } from "../charts/scale.js";
+import { metric, percent } from "../format.js";
+import { panel, table } from "../widgets.js";
+import { CONTENDERS, SCORE_COLUMNS } from "./quality.js";
+
+const MEASURES = [
+  ["coverage", "Items ever listed", percent],
+  ["gini", "Gini (1 is most uneven)", metric],
+  ["tail_recall", "Recall outside the top fifth", metric],
+];
+
+export function skew({ lists, chosen_tenths }) {
+  const series = [
+    ...CONTENDERS.map(({ key, name, tone }) => ({ name, tone, tenths: lists[key].skew.tenths })),
+    { name: "What users chose", tone: "total", tenths: chosen_tenths },
+  ];
+  const shares = { ...scale(0, 1), format: percent };
+  const x = { ...shares, title: "Share of the items, most popular first" };
+  const y = { ...shares, title: "Share of the places in lists" };
+  const curves = series.map(({ tone, tenths }) => curve(x, y, tone, accumulated(tenths)));
+  const summary = series.map(({ name, tenths }) => `${name} ${percent(tenths[0])}`).join(", ");
+  const row = ([measure, name, format]) => [
+    name,
+    ...CONTENDERS.map(({ key }) => lists[key].skew[measure]).map((value) => (value === null ? "–" : format(value))),
+  ];
+  return panel(
+    "Popularity skew",
+    "A curve above the dotted one favours popular items more than users do.",
+    plot(`Share that goes to the most popular tenth of the items: ${summary}`, x, y, curves.reverse()),
+    legend(series),
+    table({ Measure: "", ...SCORE_COLUMNS }, MEASURES.map(row)),
+  );
+}
+
+function accumulated(shares) {
+  let sum = 0;
+  return [[0, 0], ...shares.map((share, n) => [(n + 1) / shares.length, (sum += share)])];
+}

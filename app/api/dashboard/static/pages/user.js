@@ -58,7 +58,9 @@ function recommendations(id) {
   const render = (list) => [
     staleNotice(list),
     list.strategy === "popular" && notice("good", `This is the popular list: ${whyPopular(list)}.`),
-    list.items.length ? ol({ class: "rows ranked" }, list.items.map(recommendation)) : nothing("Nothing left to offer."),
+    list.items.length
+      ? ol({ class: "rows ranked" }, list.items.map(recommendation))
+      : nothing("Nothing left to offer."),
   ];
   return live(load, render, (list) => list.stale && STALE_SECONDS);
 }

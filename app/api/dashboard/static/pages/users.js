@@ -13,7 +13,10 @@ export function usersPage() {
     () => get("users", { limit: 48 }),
     ({ users }) => (users.length ? ul({ class: "chips" }, users.map(link)) : nothing("No user has an event yet.")),
   );
-  return [heading("Users", "See what anyone is offered, and why.", userLookup()), panel("Recently active", null, recent)];
+  return [
+    heading("Users", "See what anyone is offered, and why.", userLookup()),
+    panel("Recently active", null, recent),
+  ];
 }
 
 export function userLookup() {
