@@ -8,7 +8,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from app.errors import InvalidError
-from app.ranking.blend.weights import DEFAULT
 from app.ranking.events import Events, Kind, Snapshot
 from app.ranking.learning import learn
 from app.ranking.model import Model
@@ -52,7 +51,7 @@ def evaluate(snapshot: Snapshot, options: Options, test: Events | None, k: int, 
         for n, (name, fixed) in enumerate(rivals.items()):
             share = stage(stage(progress, 0.4, 0.9), n / len(rivals), (n + 1) / len(rivals))
             result = fit(training, candidates(training, fixed)[0], fixed, share)
-            if fault := gate.fault(result, training):
+            if fault := gate.fault(result.factors, training):
                 notes.append(f"Left out {name}. {fault}")
             else:
                 answers[name], settings[name] = exam.of_model(Model(result.factors)), asdict(result.plan)
@@ -73,9 +72,9 @@ def _as_published(snapshot: Snapshot, options: Options, progress: Progress) -> t
 
 def _as_tuned(parts: Split, options: Options, rng: np.random.Generator, progress: Progress) -> tuple[Model, Settings]:
     best = choose_plan(parts, options, progress)
-    if fault := gate.fault(best, parts.fit):
+    if fault := gate.fault(best.factors, parts.fit):
         raise InvalidError(f"There is no model to evaluate. {fault}")
-    model = model_of(best.factors, parts.fit, DEFAULT)
+    model = model_of(best.factors, best.plan, parts.fit, options.blend)
     blend = BlendSearch(parts, model, rng).tuned() if options.blend else None
     return replace(model, blend=blend), asdict(best.plan) | {"blend": options.blend}
 
@@ -84,8 +83,10 @@ def _rivals(snapshot: Snapshot, options: Options) -> dict[str, Options]:
     """Each recipe and each sampler, unblended. With nothing shown or disliked, `exposed` is `uniform`."""
     has_exposure = np.isin(snapshot.events.kinds, (Kind.IMPRESSION, Kind.DISLIKE)).any()
     samplers = [sampler for sampler in get_args(Sampler) if sampler != "exposed" or has_exposure]
-    by_sampler = {f"bpr, {sampler}": replace(options, model="bpr", sampler=sampler) for sampler in samplers}
-    return {"sequential": replace(options, model="sequential")} | by_sampler
+    by_sampler = {
+        f"bpr, {sampler}": replace(options, model="bpr", blend=False, sampler=sampler) for sampler in samplers
+    }
+    return {"sequential": replace(options, model="sequential", blend=False)} | by_sampler
 
 
 def _tuned_wmf(training: Snapshot, parts: Split | None, options: Options, k: int) -> Any:

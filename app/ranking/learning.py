@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from app.ranking.blend.weights import DEFAULT, Blend
+from app.ranking.blend.weights import Blend
 from app.ranking.events import Kind, Snapshot
 from app.ranking.factors import Factors
 from app.ranking.model import Memory, Model
@@ -40,7 +40,7 @@ class _Findings:
     """What to fit, and the evidence for it."""
 
     memory: Memory
-    blend: Blend | None
+    blend: Blend | None = None
     start: Factors | None = None
     objection: str | None = None
 
@@ -60,10 +60,11 @@ def learn(snapshot: Snapshot, options: Options, previous: Model | None, progress
 
         fitting = stage(progress, 0 if routine else 0.7, 1)
         result = fit(snapshot, Plan(**memory.plan), options, fitting, start=findings.start)
-        if fault := gate.fault(result, snapshot):
+        if fault := gate.fault(result.factors, snapshot):
             return replace(outcome, reason=fault)
-        model = replace(model_of(result.factors, snapshot, findings.blend), memory=memory)
-        return replace(outcome, state="published", model=model, losses=result.losses)
+        model = model_of(result.factors, result.plan, snapshot, options.blend)
+        model = replace(model, blend=findings.blend or model.blend, memory=memory)
+        return replace(outcome, state="published", model=model, losses=np.nan_to_num(result.losses).tolist())
 
 
 def _search(
@@ -72,23 +73,22 @@ def _search(
     def memory(plan: Plan, metrics: dict[str, Any] | None, notes: list[str]) -> Memory:
         return Memory(_premises(snapshot, options), asdict(plan), metrics, notes, len(snapshot.events))
 
-    default = DEFAULT if options.blend else None
     if not (parts := split(snapshot, rng)):
-        return _Findings(memory(candidates(snapshot, options)[0], None, [_TOO_SMALL]), default)
+        return _Findings(memory(candidates(snapshot, options)[0], None, [_TOO_SMALL]))
     best = choose_plan(parts, options, stage(progress, 0, 0.8))
-    if fault := gate.fault(best, parts.fit):
-        return _Findings(memory(best.plan, None, []), default, objection=fault)
+    if fault := gate.fault(best.factors, parts.fit):
+        return _Findings(memory(best.plan, None, []), objection=fault)
 
-    model = model_of(best.factors, parts.fit, default)
+    model = model_of(best.factors, best.plan, parts.fit, options.blend)
     blends = BlendSearch(parts, model, rng) if options.blend else None
     progress(0.9)
     metrics, is_worse = _examine(
-        Exam(parts.report, _K), replace(model, blend=blends and blends.tuned()), parts.protocol
+        Exam(parts.report, _K), replace(model, blend=blends.tuned() if blends else None), parts.protocol
     )
     found = memory(best.plan, metrics, [_WORSE] if is_worse else [])
     if is_worse and options.blend and has_fallback:
-        return _Findings(found, default, objection=_WORSE)
-    return _Findings(found, blends and blends.final())
+        return _Findings(found, objection=_WORSE)
+    return _Findings(found, blends.final() if blends else None)
 
 
 def _carry_on(snapshot: Snapshot, options: Options, previous: Model, rng: np.random.Generator) -> _Findings | None:

@@ -7,7 +7,7 @@ import numpy as np
 from app.ranking.blend.bias import ItemBias
 from app.ranking.blend.network import Network
 from app.ranking.blend.signals import covisit_inputs, user_signals, user_state
-from app.ranking.blend.weights import COVISIT_INPUTS, DEFAULT
+from app.ranking.blend.weights import COVISIT_INPUTS, default_blend
 from app.ranking.events import Events, Floats, ItemFeatures, Mask, Rows
 from app.ranking.factors import DECAYS, Factors
 from app.ranking.habits import Habits
@@ -24,13 +24,13 @@ __all__ = ["Profile", "Scorer", "warm_up"]
 
 
 class Scorer:
-    """A model and a live trend. Only `profile` may be called from other threads."""
+    """A model and a live trend. Threads may share one while nothing is changing it; `profile` is always safe."""
 
     def __init__(self, model: Model | None, trend: Trend) -> None:
         self._model = model
         self._blend = model.blend if model else None
         self._trend = trend
-        self._bias = ItemBias((self._blend or DEFAULT).trend, trend)
+        self._bias = ItemBias((self._blend or default_blend()).trend, trend)
         self._vectors = ItemVectors(model.factors if model else None)
         self._index = ItemIndex(self._vectors.trained)
         self._follows_trail = bool(self._blend and self._blend.covisits.linear.any())
@@ -152,7 +152,7 @@ def warm_up() -> None:
     ones = np.ones((len(DECAYS), 2), np.float32)
     projection = Projection(**vars(Encoder.of(ItemFeatures.none())), vector_weights=ones[:0], category_weights=ones[:0])
     factors = Factors(ones, ones, np.ones(len(ones), np.bool_), ones, ones, projection)
-    blend = DEFAULT._replace(covisits=Network.straight(np.ones(COVISIT_INPUTS)))
+    blend = default_blend()._replace(covisits=Network.straight(np.ones(COVISIT_INPUTS)))
     scorer = Scorer(Model.from_bytes(bytearray(Model(factors, blend).to_bytes())), Trend.from_bytes(Trend().to_bytes()))
     history = Events.of(items=[0, 1], times=0)
     scorer.observe(history)

@@ -30,8 +30,8 @@ class Trend:
     """Counts for each item, as they stood at the minute of its last positive.
 
     The clock moves only with the log, and by a day at most across a gap, so an old export ranks as it
-    did then. Strengths are ignored and a user's repeats of an item count once in a while, so no single
-    user can make a trend.
+    did then. Untimed events stand at its start. Strengths are ignored, and a user's repeats of an item count
+    only once in a while, so no single user can make a trend.
     """
 
     counts: Floats = field(default_factory=lambda: np.zeros((0, SHOWN + 1), np.float32))
@@ -123,7 +123,7 @@ def _count(
     clock: NDArray[np.int64],
     pairs: NDArray[np.uint32],
 ) -> Rows:
-    """Count events, and return the minute of each, or -1 for one that adds nothing to the trend."""
+    """Count events, and return the minute of each, or -1 for one that leaves no step on the trail."""
     counted = np.full(len(items), -1, np.int32)
     for n in range(len(items)):
         item, time = items[n], times[n]
@@ -137,12 +137,11 @@ def _count(
         if _is_repeat(pairs, users[n], item):
             continue
         counts[item, ALL_TIME] += 1
-        if time == UNTIMED:
-            continue
-        minute = (clock[1] - (clock[0] - time)) // MINUTE
-        counted[n] = max(minute, 0)
+        minute = 0 if time == UNTIMED else (clock[1] - (clock[0] - time)) // MINUTE
+        if time != UNTIMED:
+            counted[n] = max(minute, 0)
         if counts[item, ALL_TIME] == 1 or minute < minutes[item, FIRST]:
-            minutes[item, FIRST] = counted[n]
+            minutes[item, FIRST] = max(minute, 0)
         last = max(minute, minutes[item, LAST])
         for column, half_life in enumerate(HALF_LIVES):
             kept = counts[item, column] * np.exp2((minutes[item, LAST] - last) / half_life)

@@ -1,5 +1,7 @@
 """What the trend says about each item, and a score of that which is kept current cheaply."""
 
+import threading
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,6 +32,7 @@ class ItemBias:
         self._scores = np.zeros((len(network.constant), 0), np.float32)
         self._expiry = np.zeros(0, np.int32)
         self._minute = -1
+        self._refreshing = threading.Lock()
 
     def touch(self, rows: Rows) -> None:
         """Call this with the items of the events that the trend has just observed."""
@@ -40,10 +43,11 @@ class ItemBias:
             self._expiry[rows], self._minute = 0, -1
 
     def scores(self) -> Floats:
-        self._keep_up_with_items()
-        if self._minute != self._trend.minute:
-            self._minute = self._trend.minute
-            self._update(np.flatnonzero(self._expiry <= self._minute).astype(np.int32))
+        with self._refreshing:
+            self._keep_up_with_items()
+            if self._minute != self._trend.minute:
+                self._minute = self._trend.minute
+                self._update(np.flatnonzero(self._expiry <= self._minute).astype(np.int32))
         return self._scores
 
     def _keep_up_with_items(self) -> None:
@@ -58,6 +62,12 @@ class ItemBias:
 
 
 @kernel
+def _log_count(count: float) -> float:
+    """Zero for no events, as if every item had had 0.3 of one."""
+    return float(np.log1p(np.float32(count) / np.float32(0.3)))
+
+
+@kernel
 def _read(rows: Rows, counts: Floats, minutes: NDArray[np.int32], now: int) -> tuple[Floats, Rows]:
     """The signals of these items, and the minute at which each item's next change."""
     signals, expiry = np.empty((len(rows), ITEM_SIGNALS), np.float32), np.empty_like(rows)
@@ -69,8 +79,8 @@ def _read(rows: Rows, counts: Floats, minutes: NDArray[np.int32], now: int) -> t
         expiry[n] = minutes[row, LAST] + idle + step
         for column in range(len(HALF_LIVES)):
             halvings = np.float32(idle / HALF_LIVES[column])
-            signals[n, column] = np.log1p(counts[row, column] * np.exp2(-halvings)) if halvings < 30 else 0
-        signals[n, ALL_TIME] = np.log1p(counts[row, ALL_TIME])
+            signals[n, column] = _log_count(counts[row, column] * np.exp2(-halvings)) if halvings < 30 else 0
+        signals[n, ALL_TIME] = _log_count(counts[row, ALL_TIME])
         signals[n, _AGE] = np.log(np.float32(1 + minutes[row, LAST] - minutes[row, FIRST] + idle))
         signals[n, _IDLE] = np.log(np.float32(1 + idle))
     return signals, expiry

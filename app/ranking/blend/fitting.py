@@ -5,18 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.ranking.blend.bias import ITEM_SIGNALS
 from app.ranking.blend.descent import Learner
 from app.ranking.blend.network import Network
-from app.ranking.blend.weights import DEFAULT, STRANGER, Blend
+from app.ranking.blend.weights import HISTORY_SIZE, STRANGER, USER_SIGNALS, Blend
 from app.ranking.events import Floats, Mask, Rows
+from app.ranking.trail import COVISIT_SIGNALS
+from app.ranking.trend import ALL_TIME
 
 _UNITS, _TASTE_UNITS = 16, 4
 _BATCH, _EPOCHS, _FEWEST_STEPS, _RATE = 64, 6, 200, 0.02
 # How strongly the weights are held to the defaults, against the summed loss of all the choices.
 _PRIOR = 3.0
 _FEWEST_REPEATS = 100
-# An active user's trend score is a returning user's, plus a little.
-_SHARING = np.array([[1, 0, 0], [0, 1, 0], [0, 1, 1]], np.float32)
+# Without real times, nothing is learned from the signals that depend on them.
+_TIMELESS_USER, _TIMELESS_ITEM = np.arange(USER_SIGNALS) == HISTORY_SIZE, np.arange(ITEM_SIGNALS) == ALL_TIME
+_TIMELESS_COVISIT = np.concatenate([np.ones(COVISIT_SIGNALS, np.bool_), _TIMELESS_ITEM, _TIMELESS_USER])
 
 
 class Choice(NamedTuple):
@@ -57,27 +61,29 @@ class Choice(NamedTuple):
         return self._replace(**{name: getattr(self, name)[unseen] for name in by_candidate})
 
 
-def fit_blend(choices: Sequence[Choice], timed: bool, rng: np.random.Generator) -> Blend:
+def fit_blend(choices: Sequence[Choice], prior: Blend, timed: bool, rng: np.random.Generator) -> Blend:
     """Lists hold unseen items by default, so those come first, and repeats are fitted on top."""
     firsts = [choice.first_times() for choice in choices if (choice.chosen & ~choice.seen).any()]
     if timed:  # Real newcomers may be too few to teach the popular list by themselves.
         firsts += [choice.as_stranger() for choice in firsts[::8]]
-    blend = _fit_first_times(firsts, rng)
+    blend = _fit_first_times(firsts, prior, timed, rng)
     if sum((choice.chosen & choice.seen).any() for choice in choices) < _FEWEST_REPEATS:
         return blend
     return blend._replace(repeat=_fit_repeats([c for c in choices if c.seen.any()], blend, rng))
 
 
-def _fit_first_times(choices: Sequence[Choice], rng: np.random.Generator) -> Blend:
+def _fit_first_times(choices: Sequence[Choice], prior: Blend, timed: bool, rng: np.random.Generator) -> Blend:
     sample = choices[:: len(choices) // 1000 + 1]
-    taste = Learner(DEFAULT.taste, _join(sample, "user_signals"), _TASTE_UNITS, rng)
-    trend = Learner(DEFAULT.trend, _join(sample, "item_signals"), _UNITS, rng, _SHARING)
-    covisits = Learner(DEFAULT.covisits, _join(sample, "covisit_inputs"), _UNITS, rng)
+    # An active user's trend score is a returning user's, plus a little.
+    sharing = np.array([[1, 0, 0], [0, 1, 0], [0, 1, timed]], np.float32)
+    taste = Learner(prior.taste, _join(sample, "user_signals") * (timed | _TIMELESS_USER), _TASTE_UNITS, rng)
+    trend = Learner(prior.trend, _join(sample, "item_signals") * (timed | _TIMELESS_ITEM), _UNITS, rng, sharing)
+    covisits = Learner(prior.covisits, _join(sample, "covisit_inputs") * (timed | _TIMELESS_COVISIT), _UNITS, rng)
     decay = _PRIOR / len(choices)
     for picks, rate in _schedule(len(choices), rng):
         batch = [choices[pick] for pick in picks]
         sizes = np.array([len(choice.chosen) for choice in batch])
-        own_state = np.eye(len(_SHARING), dtype=np.float32)[[choice.state for choice in batch]].repeat(sizes, 0)
+        own_state = np.eye(len(sharing), dtype=np.float32)[[choice.state for choice in batch]].repeat(sizes, 0)
         covisited = _join(batch, "covisited")
         tastes = np.exp(taste.forward(_join(batch, "user_signals"))[:, 0]).repeat(sizes) * _join(batch, "taste")
         scores = tastes + np.einsum("ij,ij->i", trend.forward(_join(batch, "item_signals")), own_state)
@@ -87,12 +93,12 @@ def _fit_first_times(choices: Sequence[Choice], rng: np.random.Generator) -> Ble
         taste.step(np.add.reduceat(slopes * tastes, sizes.cumsum() - sizes)[:, None], rate, decay)
         trend.step(slopes[:, None] * own_state, rate, decay)
         covisits.step(slopes[covisited, None], rate, decay)
-    return Blend(taste.network(), trend.network(), covisits.network(), DEFAULT.repeat)
+    return Blend(taste.network(), trend.network(), covisits.network(), prior.repeat)
 
 
 def _fit_repeats(choices: Sequence[Choice], blend: Blend, rng: np.random.Generator) -> Network:
     fixed = [choice.scores(blend) for choice in choices]
-    repeat = Learner(DEFAULT.repeat, _join(choices, "repeat_signals"), _UNITS, rng)
+    repeat = Learner(blend.repeat, _join(choices, "repeat_signals"), _UNITS, rng)
     for picks, rate in _schedule(len(choices), rng):
         batch = [choices[pick] for pick in picks]
         scores, seen = np.concatenate([fixed[pick] for pick in picks]), _join(batch, "seen")
@@ -117,7 +123,7 @@ def _slopes(batch: Sequence[Choice], scores: Floats) -> Floats:
 
     scores = scores + _join(batch, "stands_for")
     odds = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(sizes))
-    return (shares(odds) - shares(_join(batch, "chosen").astype(np.float32))) / len(batch)
+    return (shares(odds) - shares(_join(batch, "chosen").astype(np.float32))) / np.float32(len(batch))
 
 
 def _join(choices: Sequence[Choice], name: str) -> np.ndarray:

@@ -13,7 +13,7 @@ from app.ranking.trend import ALL_TIME, HALF_LIVES
 # Who has a trend score of their own: users with no history, with one, and with an event minutes ago.
 STRANGER, RETURNING, ACTIVE = range(3)
 # A user's signals are the logs of their number of items and of the time since their last event.
-USER_SIGNALS = 2
+HISTORY_SIZE, USER_SIGNALS = 0, 2
 COVISIT_INPUTS = COVISIT_SIGNALS + ITEM_SIGNALS + USER_SIGNALS
 
 
@@ -26,17 +26,13 @@ class Blend(NamedTuple):
     repeat: Network
 
 
-def _popular_lately() -> np.ndarray:
-    weights = np.zeros(ITEM_SIGNALS)
-    weights[np.flatnonzero(HALF_LIVES >= 7 * 24 * 60)] = 0.3
-    weights[ALL_TIME] = 0.1
-    return weights
-
-
-# Popular lately for strangers. For everyone else taste, with the trend to settle near ties.
-DEFAULT = Blend(
-    taste=Network.straight(np.zeros(USER_SIGNALS), constant=0.5),
-    trend=Network.straight(np.outer([1, 0.1, 0.1], _popular_lately())),
-    covisits=Network.straight(np.zeros(COVISIT_INPUTS)),
-    repeat=Network.straight(np.eye(REPEAT_SIGNALS)[0]),
-)
+def default_blend(taste: float = 1.0, trend: float = 0.0) -> Blend:
+    """What is popular lately for strangers; for others, taste and that popularity with these weights."""
+    lately = np.zeros(ITEM_SIGNALS)
+    lately[np.flatnonzero(HALF_LIVES >= 7 * 24 * 60)], lately[ALL_TIME] = 0.3, 0.1
+    return Blend(
+        taste=Network.straight(np.zeros(USER_SIGNALS), constant=np.log(taste)),
+        trend=Network.straight(np.outer([1, trend, trend], lately)),
+        covisits=Network.straight(np.zeros(COVISIT_INPUTS)),
+        repeat=Network.straight(np.eye(REPEAT_SIGNALS)[0]),
+    )

@@ -4,15 +4,14 @@ import numpy as np
 
 from app.ranking.events import Kind, Snapshot
 from app.ranking.factors import Factors
-from app.ranking.recipes import Fit
-from app.ranking.validation.split import histories
+from app.ranking.validation.questions import histories
 
 _SAMPLED_USERS, _SAMPLED_ITEMS = 200, 2000
 _FLAT = 1e-6
 _CURE = "Lower RATHER_LEARNING_RATE or RATHER_REGULARIZATION, or leave them unset."
 
 
-def is_finite(factors: Factors) -> bool:
+def _is_finite(factors: Factors) -> bool:
     # Squares must be finite too, or a score could overflow.
     return all(
         np.abs([array.min(initial=0), array.max(initial=0)]).max() < 1e9
@@ -21,11 +20,11 @@ def is_finite(factors: Factors) -> bool:
     )
 
 
-def fault(result: Fit, snapshot: Snapshot) -> str | None:
+def fault(factors: Factors, snapshot: Snapshot) -> str | None:
     """Why these factors must not serve, if there is a reason."""
-    if not is_finite(result.factors) or not np.isfinite(result.losses).all():
+    if not _is_finite(factors):
         return f"Training diverged: the factors are not finite. {_CURE}"
-    if taste_spread(result.factors, snapshot) < _FLAT:
+    if taste_spread(factors, snapshot) < _FLAT:
         return f"The factors have collapsed: every item gets the same score. {_CURE}"
     return None
 

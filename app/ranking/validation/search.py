@@ -3,69 +3,57 @@
 import numpy as np
 
 from app.ranking.blend.fitting import Choice, fit_blend
-from app.ranking.blend.weights import DEFAULT, Blend
-from app.ranking.events import Kind, Snapshot
+from app.ranking.blend.weights import Blend, default_blend
+from app.ranking.events import Snapshot
 from app.ranking.factors import Factors
 from app.ranking.model import Model
 from app.ranking.options import Options, Progress
-from app.ranking.recipes import Fit, candidates, fit
-from app.ranking.scan import ItemIndex
+from app.ranking.recipes import Fit, Plan, candidates, fit
 from app.ranking.validation import gate, metrics
 from app.ranking.validation.choices import collect_choices
 from app.ranking.validation.split import FEWEST_QUESTIONS, Split
-from app.ranking.validation.trial import Trial
+from app.ranking.validation.trial import Replay, ruled_out
 
 _JUDGED_AT = 20
+_LEAST_TASTE, _LEAST_TREND = 1.5, 0.1
 
 
 def stage(progress: Progress, start: float, end: float) -> Progress:
     return lambda done: progress(start + done * (end - start))
 
 
-def model_of(factors: Factors, snapshot: Snapshot, blend: Blend | None) -> Model:
-    return Model(factors, blend, 1 / gate.taste_spread(factors, snapshot))
+def model_of(factors: Factors, plan: Plan, snapshot: Snapshot, blended: bool) -> Model:
+    """Until a blend is learned, taste and popularity weigh as they did in training, but never next to nothing."""
+    spread = gate.taste_spread(factors, snapshot)
+    blend = default_blend(max(plan.sharpness * spread, _LEAST_TASTE), max(plan.fashion, _LEAST_TREND))
+    return Model(factors, blend if blended else None, 1 / spread)
 
 
 def choose_plan(split: Split, options: Options, progress: Progress) -> Fit:
-    """Fit every candidate. A later one must win by more than chance often does, for the first is the safest."""
-    judge, plans = Judge(split.tune), candidates(split.fit, options)
-    best, best_marks = None, None
-    for n, plan in enumerate(plans):
-        result = fit(split.fit, plan, options, stage(progress, n / len(plans), (n + 1) / len(plans)), judge)
-        if gate.fault(result, split.fit):
-            best = best or result
-            continue
-        marks = judge.marks(result.factors)
-        if best_marks is None or judge.is_better(marks, best_marks):
-            best, best_marks = result, marks
-    assert best is not None
-    return best
+    """Fit every candidate. The first is the safest, so a later one must be ahead by a standard error."""
+    trial = split.tune.first_times()
 
-
-class Judge:
-    """NDCG of the bare factors: cheap enough to ask during a fit."""
-
-    def __init__(self, trial: Trial) -> None:
-        self._allowed = trial.catalogue
-        self._questions = trial.first_times().questions
-        self._seen = [question.history.of_kind(Kind.POSITIVE).items for question in self._questions]
-
-    def __call__(self, factors: Factors) -> float:
-        return float(self.marks(factors).mean()) if gate.is_finite(factors) else -np.inf
-
-    def marks(self, factors: Factors) -> metrics.Values:
-        index, no_bias = ItemIndex(factors.items), np.zeros(len(self._allowed), np.float32)
-        lists = []
-        for question, seen in zip(self._questions, self._seen, strict=True):
-            terms = factors.terms(question.user, question.history)
-            lists.append(index.top(terms.own + terms.vectors.sum(0), no_bias, _JUDGED_AT, seen, self._allowed)[0])
-        chosen = [question.chosen for question in self._questions]
+    def marks(plan: Plan, factors: Factors) -> metrics.Values:
+        if gate.fault(factors, split.fit):
+            return np.full(len(trial.questions), -1.0)
+        replay = Replay(trial, model_of(factors, plan, split.fit, options.blend))
+        lists = [replay.scorer.rank(user, _JUDGED_AT, ruled_out(user), replay.allowed)[0] for _, user in replay]
+        chosen = [question.chosen for question in trial.questions]
         return metrics.accuracy(metrics.padded(lists, _JUDGED_AT), chosen)["ndcg"]
 
-    def is_better(self, marks: metrics.Values, others: metrics.Values) -> bool:
-        """Ahead by about one standard error."""
-        lead = metrics.estimate(marks - others, np.array([question.user for question in self._questions]))
-        return lead["mean"] + lead["low"] > 0
+    def attempt(number: int, plan: Plan) -> tuple[Fit, metrics.Values]:
+        share = stage(progress, number / len(plans), (number + 1) / len(plans))
+        result = fit(split.fit, plan, options, share, lambda factors: float(marks(plan, factors).mean()))
+        return result, marks(result.plan, result.factors)
+
+    plans = candidates(split.fit, options)
+    best, best_marks = attempt(0, plans[0])
+    for number, plan in enumerate(plans[1:], 1):
+        result, its_marks = attempt(number, plan)
+        lead = metrics.estimate(its_marks - best_marks, np.array([question.user for question in trial.questions]))
+        if lead["mean"] + lead["low"] > 0:
+            best, best_marks = result, its_marks
+    return best
 
 
 class BlendSearch:
@@ -73,21 +61,22 @@ class BlendSearch:
 
     def __init__(self, split: Split, model: Model, rng: np.random.Generator) -> None:
         self._split, self._model, self._rng = split, model, rng
+        self._default = model.blend or default_blend()
         self._choices = collect_choices(split.tune, model, rng)
         self._learns = self._learning_pays()
 
     def tuned(self) -> Blend:
         """A blend that has not seen the reporting events."""
-        return self._fit(self._choices) if self._learns else DEFAULT
+        return self._fit(self._choices) if self._learns else self._default
 
     def final(self) -> Blend:
         """A blend that has, as the final factors have."""
         if not self._learns:
-            return DEFAULT
+            return self._default
         return self._fit(self._choices + collect_choices(self._split.report, self._model, self._rng))
 
     def _fit(self, choices: list[Choice]) -> Blend:
-        return fit_blend(choices, self._split.protocol == "replay", self._rng)
+        return fit_blend(choices, self._default, self._split.protocol == "replay", self._rng)
 
     def _learning_pays(self) -> bool:
         """Whether a blend from either half of the choices beats the default on the other, beyond noise."""
@@ -96,7 +85,7 @@ class BlendSearch:
             return False
         early, late = firsts[: len(firsts) // 2], firsts[len(firsts) // 2 :]
         learned = np.concatenate([_ndcg(early, self._fit(late)), _ndcg(late, self._fit(early))])
-        lead = metrics.estimate(learned - _ndcg(firsts, DEFAULT), np.array([choice.user for choice in firsts]))
+        lead = metrics.estimate(learned - _ndcg(firsts, self._default), np.array([choice.user for choice in firsts]))
         return lead["low"] > 0
 
 

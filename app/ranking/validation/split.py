@@ -1,33 +1,34 @@
-"""Sets events aside: the newest when the log has usable times, otherwise some of each of many users'."""
+"""Sets events aside: the newest when the log has real times, otherwise some of each of many users'."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ranking.events import Events, Kind, Mask, Rows, Snapshot
-from app.ranking.trend import Trend, in_time_order
-from app.ranking.validation.trial import Question, Trial
+from app.ranking.events import Events, Kind, Snapshot
+from app.ranking.validation.questions import MOST_QUESTIONS, NEVER, among, held_out_trial, replay_trial, without
+from app.ranking.validation.trial import Trial
 from app.times import SECOND, UNTIMED
 
-Protocol = Literal["replay", "hold-out"]
-
-# The fewest and the most questions in one trial.
-FEWEST_QUESTIONS, _MOST_QUESTIONS = 100, 3000
+FEWEST_QUESTIONS = 100
 _HELD_SHARE, _MOST_HELD = 0.2, 400_000
-# A log that arrived in less time than this was loaded by a script, and its order means nothing.
 _SHORTEST_SPAN = 3600 * SECOND
-# A longer history is a bot's, and would cost more than all the others together.
-_LONGEST_HISTORY = 20_000
+_SAMPLED_EVENTS, _MOST_EQUAL_GAPS = 100_000, 0.9
+
+
+class _Times(Enum):
+    REAL = auto()
+    ORDER_ONLY = auto()  # Each user's events are one fixed step apart: a sequence, dressed up as times.
+    USELESS = auto()  # Missing, or all within the hour that a script took to send them.
 
 
 @dataclass(frozen=True)
 class Split:
     """Factors learn from `fit`, every choice is made on `tune`, and `report` is only measured."""
 
-    protocol: Protocol
+    protocol: Literal["replay", "hold-out"]
     fit: Snapshot
     tune: Trial
     report: Trial
@@ -35,135 +36,77 @@ class Split:
 
 def split(snapshot: Snapshot, rng: np.random.Generator) -> Split | None:
     """None when the log is too small to learn anything from holding events out."""
-    for way in (_split_by_time, _split_by_user):
-        found = way(snapshot, rng)
-        if found and is_enough(found.tune) and is_enough(found.report):
-            return found
-    return None
+    times = _judge_times(snapshot.events)
+    if times is _Times.REAL and _is_usable(by_time := _split_by_time(snapshot, rng)):
+        return by_time
+    by_user = _split_by_user(snapshot, times is _Times.ORDER_ONLY, rng)
+    return by_user if _is_usable(by_user) else None
+
+
+def fresh_trial(snapshot: Snapshot, rng: np.random.Generator) -> Trial:
+    """Questions about the events that arrived after the previous model was trained."""
+    old_count = len(snapshot.events) - snapshot.fresh
+    old, fresh = snapshot.events[:old_count], snapshot.events[old_count:]
+    if _judge_times(snapshot.events) is not _Times.REAL:
+        users = rng.permutation(np.unique(fresh.users))[:MOST_QUESTIONS]
+        return held_out_trial(replace(snapshot, events=old), fresh, users)
+    trained_to = int(old.times.max(initial=UNTIMED)) + 1
+    return replay_trial(snapshot, trained_to, max(trained_to, _newest(fresh.times, _MOST_HELD)), NEVER, rng)
 
 
 def is_enough(trial: Trial) -> bool:
     return len(trial.first_times().questions) >= FEWEST_QUESTIONS
 
 
-def fresh_trial(snapshot: Snapshot, rng: np.random.Generator) -> Trial:
-    """Questions about the events that arrived after the previous model was trained."""
-    old_count = len(snapshot.events) - snapshot.fresh
-    old, fresh = replace(snapshot, events=snapshot.events[:old_count]), snapshot.events[old_count:]
-    if not _spans_time(snapshot.events.times):
-        return held_out_trial(old, fresh, rng)
-    start = max(int(old.events.times.max(initial=UNTIMED)), int(_newest(fresh.times, _MOST_HELD))) + 1
-    return _replay_trial(snapshot, start, start, 2**62, rng)
+def _is_usable(parts: Split) -> bool:
+    return is_enough(parts.tune) and is_enough(parts.report) and bool(parts.tune.catalogue.any())
 
 
-def held_out_trial(known: Snapshot, held: Events, rng: np.random.Generator | None = None) -> Trial:
-    """Ask each user once for all their held-out positives; with `rng`, only a bounded sample of them."""
-    held = held.of_kind(Kind.POSITIVE)
-    users = np.unique(held.users)
-    users = users if rng is None else rng.permutation(users)[:_MOST_QUESTIONS]
-    pasts = dict(histories(known.events, users, known.user_count))
-    questions = [
-        _question(user, pasts[user], answers.items, 2**62, 0)
-        for user, answers in histories(held, users, known.user_count)
-        if user in pasts
-    ]
-    return _trial(known, held[:0], questions)
+def _judge_times(events: Events) -> _Times:
+    timed = (events.times != UNTIMED) & (events.kinds == Kind.POSITIVE)
+    span = int(events.times.max(where=timed, initial=UNTIMED)) - int(events.times.min(where=timed, initial=NEVER))
+    if span < _SHORTEST_SPAN:
+        return _Times.USELESS
+    sample = events[timed & (events.users % (len(events) // _SAMPLED_EVENTS + 1) == 0)]
+    sample = sample[np.lexsort((sample.times, sample.users))]
+    gaps = np.diff(sample.times)[np.diff(sample.users) == 0]
+    counts = np.unique(gaps[gaps > 0], return_counts=True)[1]
+    return _Times.ORDER_ONLY if counts.max(initial=0) > _MOST_EQUAL_GAPS * counts.sum() else _Times.REAL
 
 
-def _split_by_time(snapshot: Snapshot, rng: np.random.Generator) -> Split | None:
+def _split_by_time(snapshot: Snapshot, rng: np.random.Generator) -> Split:
     events = snapshot.events
     times = events.times[events.kinds == Kind.POSITIVE]
-    held = min(int(len(times) * _HELD_SHARE), _MOST_HELD, int(np.count_nonzero(times != UNTIMED)))
-    if not held or not _spans_time(times):
-        return None
+    held = min(int(len(times) * _HELD_SHARE) + 1, _MOST_HELD, int(np.count_nonzero(times != UNTIMED)))
     start, middle = _newest(times, held), _newest(times, held // 2 + 1)
-    tune, report = (_replay_trial(snapshot, start, *window, rng) for window in ((start, middle), (middle, 2**62)))
-    return Split("replay", _without(snapshot, events.times >= start), tune, report)
+    tune, report = replay_trial(snapshot, start, start, middle, rng), replay_trial(snapshot, start, middle, NEVER, rng)
+    return Split("replay", without(snapshot, events.times >= start), tune, report)
 
 
-def _split_by_user(snapshot: Snapshot, rng: np.random.Generator) -> Split:
+def _split_by_user(snapshot: Snapshot, ordered: bool, rng: np.random.Generator) -> Split:
+    """Hold out each sampled user's latest item if there is an order, and otherwise a random share of theirs."""
     events = snapshot.events
-    if (events.times != UNTIMED).any():
-        events = replace(events, times=np.full_like(events.times, UNTIMED))
     positive = events.kinds == Kind.POSITIVE
     degrees = np.bincount(events.users[positive], minlength=snapshot.user_count)
-    users = rng.permutation(np.flatnonzero(degrees >= 2))[: 2 * _MOST_QUESTIONS]
-    theirs = np.flatnonzero(_among(users, snapshot.user_count)[events.users] & positive)
+    users = rng.permutation(np.flatnonzero(degrees >= 2))[: 2 * MOST_QUESTIONS]
+    theirs = np.flatnonzero(among(users, snapshot.user_count)[events.users] & positive)
+    theirs = theirs[events.times[theirs].argsort()]
 
     # Whole pairs are held out, or a repeat left in training would give the answer away.
     keys = events.users[theirs].astype(np.int64) * snapshot.item_count + events.items[theirs]
-    pairs, pair_of_event = np.unique(keys, return_inverse=True)
+    pairs, firsts, pair_of_event = np.unique(keys, return_index=True, return_inverse=True)
     owners = pairs // snapshot.item_count
-    places = np.lexsort((rng.random(len(pairs)), owners)).argsort() - owners.searchsorted(owners)
+    ages = -events.times[theirs[firsts]] * ordered
+    places = np.lexsort((rng.random(len(pairs)), ages, owners)).argsort() - owners.searchsorted(owners)
     sizes = np.bincount(owners)[owners]
-    held_pairs = (places < np.maximum(sizes * _HELD_SHARE // 1, 1)) & (sizes > 1)
-    held = _among(theirs[held_pairs[pair_of_event]], len(events))
+    quotas = 1 if ordered else np.maximum(sizes * _HELD_SHARE // 1, 1)
+    held = among(theirs[((places < quotas) & (sizes > 1))[pair_of_event]], len(events))
 
-    fit = _without(replace(snapshot, events=events), held)
-    trial = held_out_trial(fit, events[held])
-    questions = [trial.questions[n] for n in rng.permutation(len(trial.questions))]
-    return Split("hold-out", fit, trial.only(questions[::2]), trial.only(questions[1::2]))
-
-
-def _replay_trial(snapshot: Snapshot, trained_to: int, start: int, end: int, rng: np.random.Generator) -> Trial:
-    events = snapshot.events
-    live = in_time_order(events[(events.times >= start) & (events.times < end)])
-    positives = live.of_kind(Kind.POSITIVE)
-    moments = np.unique(np.stack([positives.times, positives.users], axis=1), axis=0)
-    moments = moments[np.sort(rng.permutation(len(moments))[:_MOST_QUESTIONS])]
-    pasts = dict(histories(events, np.unique(moments[:, 1]), snapshot.user_count))
-    questions = []
-    for time, user in moments.tolist():
-        if history := pasts.get(user):
-            before, after = history.times.searchsorted([time, time + 1])
-            answers = history[before:after].of_kind(Kind.POSITIVE).items
-            played = int(live.times.searchsorted(time))
-            questions.append(_question(user, history[:before], answers, trained_to, played))
-    return _trial(_without(snapshot, events.times >= start), live, questions)
-
-
-def _question(user: int, history: Events, answers: Rows, trained_to: int, played: int) -> Question:
-    positive = history.kinds == Kind.POSITIVE
-    answers = np.unique(answers)
-    again = np.isin(answers, history.items[positive])
-    is_new = not (history.times[positive] < trained_to).any()
-    return Question(user, history, answers[~again], answers[again], is_new, played)
-
-
-def _trial(known: Snapshot, live: Events, questions: list[Question]) -> Trial:
-    trend = Trend.of(known)
-    catalogue = trend.counts[: known.item_count].any(1) | _among(known.features.rows, known.item_count)
-    return Trial(trend, catalogue, live, questions)
-
-
-def histories(events: Events, users: NDArray[np.integer], user_count: int) -> Iterator[tuple[int, Events]]:
-    """Each of these users' events in time order, as views of one array."""
-    theirs = events[_among(users, user_count)[events.users]]
-    theirs = theirs[np.lexsort((theirs.times, theirs.users))]
-    starts, ends = theirs.users.searchsorted(users), theirs.users.searchsorted(users, "right")
-    for user, start, end in zip(users.tolist(), starts, ends, strict=True):
-        if end - start <= _LONGEST_HISTORY:
-            yield user, theirs[start:end]
-
-
-def _without(snapshot: Snapshot, held: Mask) -> Snapshot:
-    """Turn events neutral, which costs a quarter of the memory that a copy without them would."""
-    events = snapshot.events
-    kinds = np.where(held, np.int8(Kind.NEUTRAL), events.kinds)
-    return replace(snapshot, events=replace(events, kinds=kinds, strengths=events.strengths * ~held))
-
-
-def _spans_time(times: NDArray[np.int64]) -> bool:
-    timed = times != UNTIMED
-    return bool(timed.any() and times.max() - times.min(where=timed, initial=2**62) >= _SHORTEST_SPAN)
+    fit = without(snapshot, held)
+    trial = held_out_trial(fit, events[held], users)
+    return Split("hold-out", fit, trial.only(trial.questions[::2]), trial.only(trial.questions[1::2]))
 
 
 def _newest(times: NDArray[np.int64], place: int) -> int:
     """The time that is this many places from the newest, or `UNTIMED` if there are not so many."""
     return int(np.partition(times, -place)[-place]) if place <= len(times) else UNTIMED
-
-
-def _among(rows: NDArray[np.integer], count: int) -> Mask:
-    mask = np.zeros(count, np.bool_)
-    mask[rows] = True
-    return mask

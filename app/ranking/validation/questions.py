@@ -1,0 +1,84 @@
+"""Builds a trial from held-out events."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.ranking.events import Events, Kind, Mask, Rows, Snapshot
+from app.ranking.trend import Trend, in_time_order
+from app.ranking.validation.trial import Question, Trial
+
+MOST_QUESTIONS = 3000
+NEVER = 2**62
+# A longer history is a bot's, and would cost more than all the others together.
+_LONGEST_HISTORY = 20_000
+
+
+def replay_trial(snapshot: Snapshot, trained_to: int, start: int, end: int, rng: np.random.Generator) -> Trial:
+    """Ask about a sample of the moments from `start` up to `end` at which a user chose something."""
+    events = snapshot.events
+    live = in_time_order(events[(events.times >= start) & (events.times < end)])
+    positives = live.of_kind(Kind.POSITIVE)
+    moments = np.unique(np.stack([positives.times, positives.users], axis=1), axis=0)
+    moments = moments[np.sort(rng.permutation(len(moments))[:MOST_QUESTIONS])]
+    pasts = dict(histories(events, np.unique(moments[:, 1]), snapshot.user_count))
+    questions = []
+    for time, user in moments.tolist():
+        if history := pasts.get(user):
+            before, after = history.times.searchsorted([time, time + 1])
+            answers = history[before:after].of_kind(Kind.POSITIVE).items
+            played = int(live.times.searchsorted(time))
+            questions.append(_question(user, history[:before], answers, trained_to, played))
+    return _trial(without(snapshot, events.times >= start), live, questions)
+
+
+def held_out_trial(known: Snapshot, held: Events, users: NDArray[np.integer] | None = None) -> Trial:
+    """Ask these users, or else everyone, once each for all their held-out positives."""
+    held = held.of_kind(Kind.POSITIVE)
+    users = np.unique(held.users) if users is None else users
+    pasts = dict(histories(known.events, users, known.user_count))
+    questions = [
+        _question(user, pasts[user], answers.items, NEVER, 0)
+        for user, answers in histories(held, users, known.user_count)
+        if user in pasts and len(answers)
+    ]
+    return _trial(known, held[:0], questions)
+
+
+def histories(events: Events, users: NDArray[np.integer], user_count: int) -> Iterator[tuple[int, Events]]:
+    """Each of these users' events in time order, as views of one array."""
+    theirs = events[among(users, user_count)[events.users]]
+    theirs = theirs[np.lexsort((theirs.times, theirs.users))]
+    starts, ends = theirs.users.searchsorted(users), theirs.users.searchsorted(users, "right")
+    for user, start, end in zip(users.tolist(), starts, ends, strict=True):
+        if end - start <= _LONGEST_HISTORY:
+            yield user, theirs[start:end]
+
+
+def without(snapshot: Snapshot, held: Mask) -> Snapshot:
+    """Turn events neutral, which costs a quarter of the memory that a copy without them would."""
+    events = snapshot.events
+    kinds = np.where(held, np.int8(Kind.NEUTRAL), events.kinds)
+    return replace(snapshot, events=replace(events, kinds=kinds, strengths=events.strengths * ~held))
+
+
+def among(rows: NDArray[np.integer], count: int) -> Mask:
+    mask = np.zeros(count, np.bool_)
+    mask[rows] = True
+    return mask
+
+
+def _question(user: int, history: Events, answers: Rows, trained_to: int, played: int) -> Question:
+    positive = history.kinds == Kind.POSITIVE
+    answers = np.unique(answers)
+    again = np.isin(answers, history.items[positive])
+    is_new = not (history.times[positive] < trained_to).any()
+    return Question(user, history, answers[~again], answers[again], is_new, played)
+
+
+def _trial(known: Snapshot, live: Events, questions: list[Question]) -> Trial:
+    trend = Trend.of(known)
+    catalogue = trend.counts[: known.item_count].any(1) | among(known.features.rows, known.item_count)
+    return Trial(trend, catalogue, live, questions)
