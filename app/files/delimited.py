@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -32,16 +32,22 @@ class Layout:
 def find_layout(scratch: Scratch, text: Path, options: Options, wanted: Wanted) -> Layout:
     """The header is the first line that names the wanted columns, or else the first of the widest."""
     lines = list(islice(_lines(text), TITLE_LINES + _SAMPLE_LINES))
-    layouts = []
-    for n in (n for n, line in enumerate(lines[:TITLE_LINES]) if line.strip()):
+    layouts: list[Layout] = []
+    shapes_above: set[tuple[str, int]] = set()
+    for n, line in enumerate(lines[:TITLE_LINES]):
+        if not re.search(r"[^\s,;]", line):
+            shapes_above.clear()
+            continue
         # A broken row misleads the sniffer, so it also sees each line alone.
-        for sample in lines[n:], [lines[n]]:
-            delimiter, escape, names = _sniff(scratch, sample, options.delimiter)
+        readings = [Layout(*_sniff(scratch, sample, options.delimiter), n + 1) for sample in (lines[n:], [line])]
+        for layout in readings:
             if not options.header:
-                return Layout(delimiter, escape, [""] * len(names), 0)
-            layouts.append(Layout(delimiter, escape, names, n + 1))
-            if wanted.is_header(names):
-                return layouts[-1]
+                return replace(layout, names=[""] * len(layout.names), header_line=0)
+            # Below a full row of the same shape, this is data that merely holds words such as "user".
+            if wanted.is_header(layout.names) and (layout.delimiter, len(layout.names)) not in shapes_above:
+                return layout
+        shapes_above.update((layout.delimiter, len(layout.names)) for layout in readings if all(layout.names))
+        layouts += readings
     if not layouts:
         raise InvalidError("is empty.")
     return max(layouts, key=lambda layout: sum(map(bool, layout.names)))

@@ -14,7 +14,7 @@ from app.files import dates, numbers
 from app.files.cells import json_or_text, split
 from app.files.headers import EVENT_FIELDS, Wanted, listed
 from app.files.options import Options, Reporter
-from app.files.scratch import Scratch
+from app.files.scratch import Scratch, json_rows
 from app.files.table import Table, errors_named_after
 from app.store import keys, log
 from app.store.database import Database, give_way
@@ -37,7 +37,7 @@ _ENTRIES = """
     END)[:16])::BIT::BIGINT
     FROM staged
     WINDOW identical AS (PARTITION BY user_id, time, item_id, type, event_id, file ORDER BY weight, attributes)
-    ORDER BY user_id, time, item_id, type, file, event_id, weight, attributes"""
+    ORDER BY user_id, time, item_id, type, file, event_id, row_number() OVER identical"""
 
 
 class EventImport:
@@ -76,9 +76,9 @@ class EventImport:
             for page in self._scratch.pages(first_heard, CHUNK):
                 database.write(keys.of_items, dict(page))
                 give_way()
+            # Fetching a page takes as long as `give_way`, and leaves other writers their gap.
             for page in self._scratch.pages(_ENTRIES, CHUNK):
                 new += sum(database.write(log.append, list(map(Entry._make, page))))
-                give_way()
                 done += len(page)
                 advance(done / self.size)
         return new
@@ -95,9 +95,7 @@ class EventImport:
                 out.write(b"\n".join([*page, b""]))
         self._scratch.run(
             f"""INSERT INTO staged SELECT json[1], json[2], json[3], coalesce(json[4]::BIGINT, {times.UNTIMED}),
-                json[5], json[6], nullif(json[7], '{{}}'), {number}
-            FROM read_json(?, format = 'newline_delimited', records = false, columns = {{json: 'VARCHAR[]'}})""",
-            str(checked),
+                json[5], json[6], nullif(json[7], '{{}}'), {number} FROM {json_rows(checked)}"""
         )
         self._scratch.run("DROP TABLE cells")
         checked.unlink()

@@ -7,6 +7,12 @@ from dataclasses import dataclass
 from app.errors import InvalidError
 
 
+class MissingColumnError(InvalidError):
+    def __init__(self, message: str, names: Sequence[str]) -> None:
+        super().__init__(message)
+        self.names = names
+
+
 @dataclass(frozen=True)
 class Field:
     name: str
@@ -62,7 +68,8 @@ class Wanted:
     chosen: Mapping[str, str | None]
 
     def is_header(self, names: Sequence[str]) -> bool:
-        return all(self._candidates(field, names) for field in self.fields if field.required)
+        required = (field for field in self.fields if field.required)
+        return all(any(names[n] for n in self._candidates(field, names)) for field in required)
 
     def locate(self, names: Sequence[str]) -> dict[str, int]:
         """The index of each field's column, for the fields that have one."""
@@ -92,9 +99,10 @@ class Wanted:
     def _missing(self, what: str, names: Sequence[str]) -> InvalidError:
         flags = ", ".join(field.flag for field in self.fields if field.flag)
         delimiter = " If that is several columns, pass --delimiter." if len(names) == 1 else ""
-        return InvalidError(
+        return MissingColumnError(
             f"found no column {what} among {listed(names)}.{delimiter} Say which is which, by name or by"
-            f" position from 1, with {flags}; add --no-header if the first line is data."
+            f" position from 1, with {flags}; add --no-header if the first line is data.",
+            names,
         )
 
 

@@ -47,6 +47,12 @@ def open_scratch() -> Iterator[Scratch]:
                 raise RatherError(f"{first_line(error)} Set TMPDIR to a folder with more room.") from error
 
 
+def json_rows(path: Path) -> str:
+    """SQL for a file with a JSON array on each line, the quickest way in from Python. Its cells are `json[1]` on."""
+    options = "format = 'newline_delimited', records = false, columns = {json: 'VARCHAR[]'}"
+    return f"read_json({literal(str(path))}, {options})"
+
+
 def literal(text: str) -> str:
     return str(duckdb.ConstantExpression(text))
 

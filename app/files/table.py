@@ -106,7 +106,7 @@ class Table:
         reason = re.sub(r"must be RFC 3339.*?milliseconds", r"\g<0>, or match --time-format", reason)
         problem = f"{self.shape.unit} {line}: {reason}"
         if not self._options.skip_bad_rows:
-            raise InvalidError(f"{problem} Nothing was stored. Correct it, or pass --skip-bad-rows.")
+            raise InvalidError(f"{problem} Nothing was stored. Correct it, or import with --skip-bad-rows.")
         self.skipped += 1
         self.warn(f"skipped {problem}")
 

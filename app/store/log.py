@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,9 @@ _AFTER = events.c.position > bindparam("after")
 _BETWEEN = _RECORDS.where(_AFTER, _UP_TO)
 _OF_USERS = _RECORDS.where(bulk.one_of(events.c.user_key))
 _POSITIONS_BETWEEN = select(events.c.position).where(_AFTER, _UP_TO)
+_BLOCK = 1000
+_BLOCK_VALUES = ",".join([f"({','.join('?' * len(events.c))})"] * _BLOCK)
+_INSERT_BLOCK = f"INSERT INTO events ({','.join(events.c.keys())}) VALUES {_BLOCK_VALUES} ON CONFLICT DO NOTHING"
 
 
 def append(transaction: Transaction, entries: Sequence[Entry]) -> list[bool]:
@@ -47,9 +50,8 @@ def append(transaction: Transaction, entries: Sequence[Entry]) -> list[bool]:
     positions = transaction.head.take_positions(len(entries))
     arrivals = [arrival] * len(entries)
     rows = zip(positions, moments, arrivals, weights, users, items, types, marks, event_ids, attributes, strict=True)
-    inserted = connection.execute(_insert_new(connection.dialect.name), bulk.rows_parameter(rows)).rowcount
     is_new = [True] * len(entries)
-    if inserted < len(entries):
+    if _insert(connection, list(rows)) < len(entries):
         new = set(connection.scalars(_POSITIONS_BETWEEN, {"after": positions[0] - 1, "last": positions[-1]}))
         is_new = [position in new for position in positions]
     counts.add(transaction, list(compress(zip(moments, types, strict=True), is_new)))
@@ -68,6 +70,17 @@ def read_of_users(connection: Connection, user_keys: Collection[int], last: int)
     # Cut here, not in SQL, where a condition on the position tempts the planner to the wrong index.
     records = records.compress(records["position"] <= last)
     return records.take(np.lexsort((records["position"], records["user"])))
+
+
+def _insert(connection: Connection, rows: Sequence[tuple[object, ...]]) -> int:
+    """Returns how many were new. SQLite takes bound values twice as fast as JSON, in a statement of a fixed size."""
+    inserted, dialect = 0, connection.dialect.name
+    while dialect == "sqlite" and len(rows) >= _BLOCK:
+        inserted += connection.exec_driver_sql(_INSERT_BLOCK, tuple(chain.from_iterable(rows[:_BLOCK]))).rowcount
+        rows = rows[_BLOCK:]
+    if rows:
+        inserted += connection.execute(_insert_new(dialect), bulk.rows_parameter(rows)).rowcount
+    return inserted
 
 
 @cache

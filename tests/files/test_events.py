@@ -185,3 +185,9 @@ def test_a_decimal_comma_is_read_only_where_it_cannot_mark_thousands(cli, file):
     assert "line 2: weight" in cli.refusal("import", file("user;item;weight\na;b;1,200\n"))
     cli.run("import", file("user;item;weight\na;b;1,200\na;c;2,5\na;d;0\n"))
     assert cli.events("weight") == [(1.2,), (2.5,), (0,)]
+
+
+def test_a_long_file_counts_once_however_its_rows_fall_into_statements(either, file):
+    either.run("import", file(HEADER + "".join(rows(1100))))
+    assert "1,400 new, 1,100 known" in either.run("import", file(HEADER + "".join(rows(2500)))).stdout
+    assert sum(row["events"] for row in either.rows("daily_counts")) == len(either.events()) == 2500

@@ -66,3 +66,13 @@ def test_a_header_is_not_stored_as_a_row(cli, file):
 def test_ids_that_pandas_made_floats_are_kept_and_pointed_out(cli, file):
     assert "'17850.0' (line 2)" in cli.run("import", file("user,item\n17850.0,mug\n")).stderr
     assert cli.events("user_id") == [("17850.0",)]
+
+
+def test_a_row_that_holds_the_words_user_and_item_is_not_a_header(cli, file):
+    path = file("actor,actor_kind,target,target_kind\n1,user,5,item\n2,user,6,item\n")
+    assert "among 'actor', 'actor_kind'" in cli.refusal("import", path)
+
+
+def test_a_title_is_not_a_header_when_columns_are_chosen_by_position(cli, file):
+    cli.run("import", file("Clicks,\n,\nwho,what\nana,mug\n"), "--user-column=1", "--item-column=2")
+    assert cli.events() == [("ana", "mug", None)]
