@@ -15,8 +15,9 @@ from app.ranking.options import Options, Progress, Sampler
 from app.ranking.recipes import candidates, fit
 from app.ranking.validation import gate
 from app.ranking.validation.exam import Exam
+from app.ranking.validation.questions import held_out_trial
 from app.ranking.validation.search import BlendSearch, choose_plan, model_of, stage
-from app.ranking.validation.split import FEWEST_QUESTIONS, Split, held_out_trial, split
+from app.ranking.validation.split import FEWEST_QUESTIONS, Split, split
 
 Settings = dict[str, Any]
 
@@ -83,10 +84,9 @@ def _rivals(snapshot: Snapshot, options: Options) -> dict[str, Options]:
     """Each recipe and each sampler, unblended. With nothing shown or disliked, `exposed` is `uniform`."""
     has_exposure = np.isin(snapshot.events.kinds, (Kind.IMPRESSION, Kind.DISLIKE)).any()
     samplers = [sampler for sampler in get_args(Sampler) if sampler != "exposed" or has_exposure]
-    by_sampler = {
-        f"bpr, {sampler}": replace(options, model="bpr", blend=False, sampler=sampler) for sampler in samplers
-    }
-    return {"sequential": replace(options, model="sequential", blend=False)} | by_sampler
+    bare = replace(options, blend=False)
+    by_sampler = {f"bpr, {sampler}": replace(bare, model="bpr", sampler=sampler) for sampler in samplers}
+    return {"sequential": replace(bare, model="sequential")} | by_sampler
 
 
 def _tuned_wmf(training: Snapshot, parts: Split | None, options: Options, k: int) -> Any:
