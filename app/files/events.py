@@ -33,11 +33,10 @@ _EVENT = TypeAdapter(tuple[Id, Id, EventType, EventTime | None, Weight, Id | Non
 _ENTRIES = """
     SELECT user_id, item_id, type, time, weight, event_id, attributes, unhex(md5(CASE WHEN event_id NOT NULL
         THEN concat_ws(chr(9), event_id, item_id, type)
-        ELSE concat_ws(chr(9), user_id, item_id, type, time, row_number() OVER identical - 1)
-    END)[:16])::BIT::BIGINT
-    FROM staged
-    WINDOW identical AS (PARTITION BY user_id, time, item_id, type, event_id, file ORDER BY weight, attributes)
-    ORDER BY user_id, time, item_id, type, file, event_id, row_number() OVER identical"""
+        ELSE concat_ws(chr(9), user_id, item_id, type, time, ordinal) END)[:16])::BIT::BIGINT
+    FROM (SELECT *, row_number() OVER identical - 1 AS ordinal FROM staged
+        WINDOW identical AS (PARTITION BY user_id, time, item_id, type, file, event_id ORDER BY weight, attributes))
+    ORDER BY user_id, time, item_id, type, file, event_id, ordinal"""
 
 
 class EventImport:
