@@ -6,7 +6,7 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
-from starlette.datastructures import Headers
+from starlette.types import Scope
 
 from app.errors import ForbiddenError, UnauthorizedError
 from app.settings import Settings
@@ -27,12 +27,13 @@ DAILY_WORK = {
 }
 
 
-def admit(settings: Settings, headers: Headers, needs_admin: bool) -> None:
+def admit(settings: Settings, scope: Scope, needs_admin: bool) -> None:
+    headers: dict[bytes, bytes] = dict(scope["headers"])
     if not settings.has_keys:
-        return _refuse_other_sites(headers.get("host", ""), headers.get("origin"), settings.allowed_hosts)
-    scheme, _, key = headers.get("authorization", "").partition(" ")
+        return _refuse_other_sites(headers.get(b"host", b""), headers.get(b"origin"), settings.allowed_hosts)
+    scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
     is_admin, is_shop = _matches(key, settings.admin_key), _matches(key, settings.api_key)
-    if scheme.lower() != "bearer" or not (is_admin or is_shop):
+    if scheme.lower() != b"bearer" or not (is_admin or is_shop):
         raise UnauthorizedError("Send a valid key in the header 'Authorization: Bearer KEY'.")
     if needs_admin and not is_admin:
         raise ForbiddenError("This needs the key that RATHER_ADMIN_KEY sets.")
@@ -46,19 +47,19 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def _matches(sent: str, key: SecretStr | None) -> bool:
-    return key is not None and hmac.compare_digest(sent.strip().encode("latin-1"), key.get_secret_value().encode())
+def _matches(sent: bytes, key: SecretStr | None) -> bool:
+    return key is not None and hmac.compare_digest(sent.strip(), key.get_secret_value().encode())
 
 
 @lru_cache(maxsize=16)
-def _refuse_other_sites(host: str, origin: str | None, allowed_hosts: frozenset[str]) -> None:
+def _refuse_other_sites(host: bytes, origin: bytes | None, allowed_hosts: frozenset[str]) -> None:
     """Without keys, all that stands between a web page and the service is the browser's word on where it is from."""
-    if origin is not None and origin.partition("://")[2].lower() != host.lower():
+    if origin is not None and origin.partition(b"://")[2].lower() != host.lower():
         raise ForbiddenError("Pages of other sites may not call this service. Call it from your server.")
     try:
-        name = urlsplit(f"//{host}").hostname or ""
+        name = urlsplit(f"//{host.decode()}").hostname or ""
     except ValueError:
-        name = host
+        raise ForbiddenError("Host: is not a valid name or address.") from None
     if _could_be_rebound(name) and name not in allowed_hosts:
         raise ForbiddenError("Host: without a key, only names listed in RATHER_ALLOWED_HOSTS are served.")
 

@@ -4,16 +4,15 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from fastapi_offline import FastAPIOffline
 from pydantic import TypeAdapter
-from starlette.exceptions import HTTPException
 
 from app.api import access
 from app.api.dashboard import add_dashboard
 from app.api.envelope import Envelope
-from app.api.problems import MEDIA_TYPE, Problem, reply_with_problem
+from app.api.problems import MEDIA_TYPE, Problem
 from app.api.routes import feedback, items, lists, models, operations
-from app.errors import RatherError
 from app.logs import configure_logging
 from app.serving.service import Service
 from app.settings import Settings
@@ -32,13 +31,13 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         # Listed flat and busiest first: each route that is tried, and each nested router, costs every request.
         routes=[route for subject in (lists, feedback, items, models, operations) for route in subject.router.routes],
-        exception_handlers=dict.fromkeys((RatherError, HTTPException, Exception), reply_with_problem),
         lifespan=lambda _: service.running(),
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.service = service
     add_dashboard(app)
-    app.add_middleware(Envelope)
+    # In place of FastAPI's layers for errors, which the envelope answers itself.
+    app.middleware_stack = Envelope(AsyncExitStackMiddleware(app.router))
     _document_errors_and_keys(app.openapi())
     return app
 

@@ -1,14 +1,14 @@
-"""What surrounds every request: a bound on their number, a request id, metrics and a line in the log."""
+"""What surrounds every request: a bound on their number, a request id, errors, metrics and a line in the log."""
 
 import logging
-import os
+import random
 import re
 import time
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api import metrics
-from app.api.problems import problem
+from app.api.problems import problem_for
 from app.errors import OverloadedError
 from app.logs import request_id
 
@@ -38,10 +38,13 @@ class Envelope:
                 message["headers"] = [*message["headers"], (b"x-request-id", identifier)]
             await send(message)
 
-        is_shed = self._in_flight >= MAX_IN_FLIGHT and not scope["path"].startswith("/health/")
         self._in_flight += 1
         try:
-            await (problem(503, str(OverloadedError())) if is_shed else self._app)(scope, receive, send_and_note)
+            if self._in_flight > MAX_IN_FLIGHT and not scope["path"].startswith("/health/"):
+                raise OverloadedError
+            await self._app(scope, receive, send_and_note)
+        except Exception as error:
+            await problem_for(error)(scope, receive, send_and_note)
         finally:
             self._in_flight -= 1
             _record(scope, status, time.perf_counter() - started)
@@ -51,7 +54,7 @@ def _identify(scope: Scope) -> bytes:
     for name, value in scope["headers"]:
         if name == b"x-request-id" and _SAFE_ID.fullmatch(value):
             return bytes(value)
-    return os.urandom(8).hex().encode()
+    return b"%016x" % random.getrandbits(64)
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:

@@ -1,9 +1,10 @@
 """Every error leaves as an RFC 9457 problem."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
-from fastapi import Request, Response
+from fastapi import Response
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
@@ -16,6 +17,8 @@ _ROUTING_DETAILS = {
     404: "There is no such route. /docs lists them; a '/' within an id is sent as %2F.",
     405: "This route does not take that method. /docs lists those that it takes.",
 }
+
+logger = logging.getLogger(__name__)
 
 
 class Problem(TypedDict):
@@ -30,9 +33,10 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(to_json(body), status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
-async def reply_with_problem(_: Request, error: Exception) -> Response:
+def problem_for(error: Exception) -> Response:
     if isinstance(error, RatherError):
         return problem(error.status, str(error))
     if isinstance(error, HTTPException):
         return problem(error.status_code, _ROUTING_DETAILS.get(error.status_code, error.detail), error.headers)
+    logger.error("A request failed", exc_info=error)
     return problem(500, "This is a fault in Rather. The server's log has the details.")

@@ -5,13 +5,14 @@ own way ignores misspelt parameters, fails on some malformed JSON, and costs mor
 An endpoint takes ids from the path, and any of `query`, `body` and `service`.
 """
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from typing import Annotated, Any, get_args, get_type_hints
 
 from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 from pydantic_core import to_json
+from starlette.types import Receive, Scope, Send
 
 from app.api import access
 from app.api.inputs import BodyBudget, query_reader, read_body, read_segment
@@ -25,34 +26,36 @@ _bodies = BodyBudget()
 
 
 class Route(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        hints = get_type_hints(self.endpoint, include_extras=True)
-        segments = {name: TypeAdapter[Any](hints[name]) for name in self.param_convertors}
-        read_query = query_reader(get_args(hints["query"])[0] if "query" in hints else Strict)
-        body_type = TypeAdapter[Any](hints["body"]) if "body" in hints else None
-        is_open, is_daily_work = self.name in access.OPEN, self.name in access.DAILY_WORK
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        super().__init__(path, endpoint, **options)
+        hints = get_type_hints(endpoint, include_extras=True)
+        self._segments = {name: TypeAdapter[Any](hints[name]) for name in self.param_convertors}
+        self._read_query = query_reader(get_args(hints["query"])[0] if "query" in hints else Strict)
+        self._body_type = TypeAdapter[Any](hints["body"]) if "body" in hints else None
+        self._wanted = hints.keys() & {"query", "service", "request"}
+        self.app = self._serve
 
-        async def handle(request: Request) -> Response:
-            service: serving.Service = request.scope["app"].state.service
-            if not is_open:
-                access.admit(service.settings, request.headers, needs_admin=not is_daily_work)
-                if not service.is_ready:
-                    await service.wait_until_ready()
-            path = request.scope["path_params"]
-            arguments = {name: read_segment(name, adapter, path[name]) for name, adapter in segments.items()}
-            query = read_query(request.scope["query_string"])
-            offered = {"query": query, "service": service, "request": request}
-            arguments |= {name: value for name, value in offered.items() if name in hints}
-            if body_type is None:
-                return self._reply(await self.endpoint(**arguments))
-            body = bytearray()
-            try:
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        service: serving.Service = scope["app"].state.service
+        if self.name not in access.OPEN:
+            access.admit(service.settings, scope, needs_admin=self.name not in access.DAILY_WORK)
+            if not service.is_ready:
+                await service.wait_until_ready()
+        path = scope["path_params"]
+        arguments = {name: read_segment(name, adapter, path[name]) for name, adapter in self._segments.items()}
+        offered = {"query": self._read_query(scope["query_string"]), "service": service, "request": request}
+        for name in self._wanted:
+            arguments[name] = offered[name]
+        body = bytearray()
+        try:
+            if self._body_type:
                 await _bodies.receive(request, body)
-                return self._reply(await self.endpoint(**arguments, body=read_body(body_type, body)))
-            finally:
-                _bodies.release(body)
-
-        return handle
+                arguments["body"] = read_body(self._body_type, body)
+            reply = self._reply(await self.endpoint(**arguments))
+        finally:
+            _bodies.release(body)
+        await reply(scope, receive, send)
 
     def _reply(self, result: object) -> Response:
         if isinstance(result, Response):

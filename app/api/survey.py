@@ -29,7 +29,8 @@ class Survey:
 
     @property
     def validation_scores(self) -> dict[str, float]:
-        return {}
+        metrics = self.active_model and self.active_model.report["metrics"]
+        return {name: scores["all"]["ndcg"]["mean"] for name, scores in metrics["lists"].items()} if metrics else {}
 
     @property
     def training(self) -> str:

@@ -2,8 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 15
+_CHECK_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Pool:
     """Starts a call, and gives a future."""
     share: Callable[[Any], Any]
     """Gives what to pass to `submit` in place of a large value, so that it travels to each worker once."""
+    result: Callable[[Any], Any]
+    """Waits for a future."""
 
     def stream(
         self, work: Callable[[Shared, Piece], Result], shared: Shared, pieces: Iterable[Piece]
@@ -35,9 +38,9 @@ class Pool:
         for piece in pieces:
             running.append(self.submit(work, handle, piece))
             if len(running) > 2 * self.size:
-                yield running.popleft().result()
+                yield self.result(running.popleft())
         while running:
-            yield running.popleft().result()
+            yield self.result(running.popleft())
 
 
 @contextmanager
@@ -49,27 +52,43 @@ def open_pool(threads: int, dask_address: str | None) -> Iterator[Pool]:
 @contextmanager
 def _threads(count: int) -> Iterator[Pool]:
     with threadpool_limits(1), ThreadPoolExecutor(count) as executor:
-        yield Pool(count, executor.submit, lambda value: value)
+        yield Pool(count, executor.submit, lambda value: value, Future.result)
 
 
 @contextmanager
 def _cluster(address: str) -> Iterator[Pool]:
     try:
+        from dask import config
         from distributed import Client
     except ImportError:
         raise RatherError("RATHER_DASK_ADDRESS needs Dask: install Rather with its `dask` extra.") from None
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        client.wait_for_workers(1, CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise RatherError(f"RATHER_DASK_ADDRESS: no cluster with a worker answers there. {error}") from None
 
     def submit(work: Callable[..., Any], *arguments: Any) -> Any:
         return client.submit(work, *arguments, pure=False)
 
-    with client:
+    def result(future: Any) -> Any:
+        # Without the check, work would wait for ever on a cluster that has lost its last worker.
+        while True:
+            with suppress(TimeoutError):
+                return future.result(_CHECK_SECONDS)
+            with _reaching_workers():
+                client.wait_for_workers(1, CONNECT_SECONDS)
+
+    with _reaching_workers():
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    with client, config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        with _reaching_workers():
+            client.wait_for_workers(1, CONNECT_SECONDS)
         # A task, not scattered data: the scheduler can run it again when the worker that held it dies.
-        yield Pool(sum(client.nthreads().values()), submit, lambda value: submit(_same, value))
+        yield Pool(sum(client.nthreads().values()), submit, lambda value: submit(_same, value), result)
+
+
+@contextmanager
+def _reaching_workers() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise RatherError(f"RATHER_DASK_ADDRESS: no cluster with a worker answers there. {error}") from None
 
 
 def _same(value: Shared) -> Shared:

@@ -16,7 +16,7 @@ from app.ranking.options import Sampler
 from app.ranking.profile import Profile, Sparse
 from app.ranking.projection import Encoder, Projection
 from app.ranking.sampling import draw_triples
-from app.ranking.scan import ItemIndex
+from app.ranking.scan import ItemIndex, Query
 from app.ranking.trend import ALL_TIME, SHOWN, Trend, item_count_of
 from app.ranking.vectors import ItemVectors
 
@@ -67,16 +67,22 @@ class Scorer:
         self, profile: Profile, k: int, excluded: Rows, allowed: Mask | None = None, boost: Floats | None = None
     ) -> Sparse:
         """The exact top `k` rows and their scores, best first and ties by row."""
+        return self.query(profile, k, excluded, allowed, boost).answer()
+
+    def query(
+        self, profile: Profile, k: int, excluded: Rows, allowed: Mask | None = None, boost: Floats | None = None
+    ) -> Query:
+        """What `rank` asks of the index, for callers that have several to ask at once."""
         bias = self._trend_scores(profile)
         if boost is not None:
             bias = bias + boost
         if not profile.personal:
-            return self._index.top(None, bias, k, excluded, allowed)
+            return Query(self._index, None, bias, k, excluded, allowed)
         vector = profile.vector * self._taste_weight(profile)
         extras = [*self._sparse_parts(profile).values(), *self._vectors.corrections(vector)]
         rows, scores = zip(*extras, strict=True) if extras else ((), ())
         extra = (np.concatenate(rows), np.concatenate(scores)) if extras else None
-        return self._index.top(vector, bias, k, excluded, allowed, extra)
+        return Query(self._index, vector, bias, k, excluded, allowed, extra)
 
     def parts(self, profile: Profile, rows: Rows) -> dict[str, Floats]:
         """The terms that add up to the scores of these rows."""

@@ -11,14 +11,14 @@ from app.serving.catalogue import Catalogue
 from app.serving.edition import Edition
 from app.serving.follower import Follower
 from app.serving.histories import History
-from app.serving.lists import list_for
+from app.serving.lists import Order, make_lists
 from app.serving.options import ListOptions
 from app.serving.viewer import Viewer
 from app.settings import Settings
 from app.store import feed
 from app.store.database import Database
 
-PAGE_USERS = 1000
+PAGE_USERS = 200
 
 # The user's id, the rank from 1, the item's id, its score, and the strategy.
 Line = tuple[str, int, str, float, str]
@@ -47,10 +47,10 @@ class Batch:
             yield [History(*found[user_id]) if user_id in found else History(user_id) for user_id in page]
 
     def lines(self, page: list[History]) -> list[Line]:
-        lines: list[Line] = []
-        for history in page:
-            viewer = Viewer.of(history, self.edition, self.types)
-            items, strategy = list_for(viewer, self.catalogue, self.options, viewer.ruled_out(self.options))
-            ranked = enumerate(items, self.options.offset + 1)
-            lines += [(history.user_id, rank, item["item_id"], item["score"], strategy) for rank, item in ranked]
-        return lines
+        viewers = (Viewer.of(history, self.edition, self.types) for history in page)
+        orders = [Order(viewer, self.options, viewer.ruled_out(self.options)) for viewer in viewers]
+        return [
+            (history.user_id, rank, item["item_id"], item["score"], strategy)
+            for history, (items, strategy) in zip(page, make_lists(orders, self.catalogue), strict=True)
+            for rank, item in enumerate(items, self.options.offset + 1)
+        ]

@@ -1,13 +1,15 @@
-"""Making one list: filter, rank, apply the controls, and explain."""
+"""Making lists: filter, rank, apply the controls, and explain."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from app import times
 from app.ranking import controls
 from app.ranking.events import Events, Floats, Mask, Rows
-from app.ranking.scorer import Profile, Scorer
+from app.ranking.scan import Query, answer_all
+from app.ranking.scorer import Scorer
 from app.serving.catalogue import Catalogue
 from app.serving.options import Filters, ListOptions
 from app.serving.replies import ListedItem
@@ -15,62 +17,71 @@ from app.serving.viewer import Viewer
 
 REASONS = 5
 
+_NO_EVENTS = Events.of()
 _random = np.random.default_rng()
 
 
-def list_for(
-    viewer: Viewer, catalogue: Catalogue, options: ListOptions, barred: Rows, candidates: list[str] | None = None
-) -> tuple[list[ListedItem], str]:
-    """The list, and its strategy."""
-    scorer = viewer.edition.scorer
-    profile = scorer.profile(None, Events.of()) if options.strategy == "popular" else viewer.profile
-    lister = Lister(scorer, catalogue, options, barred)
-    if candidates is not None:
-        lister.restrict(catalogue.rows(candidates))
-    return lister.recommend(profile, options), "personalized" if profile.personal else "popular"
+class Order(NamedTuple):
+    """One list to be made. `barred` is what the viewer's history rules out."""
+
+    viewer: Viewer
+    options: ListOptions
+    barred: Rows
+    candidates: list[str] | None = None
 
 
-class Lister:
-    """Lives for one request, during which neither the scorer nor the catalogue changes."""
+def make_lists(orders: Sequence[Order], catalogue: Catalogue) -> list[tuple[list[ListedItem], str]]:
+    """Each list and its strategy, from one pass over the items."""
+    drafts = [_Draft(order, catalogue) for order in orders]
+    answers = answer_all([draft.query() for draft in drafts])
+    return [(draft.finish(*answer), draft.strategy) for draft, answer in zip(drafts, answers, strict=True)]
 
-    def __init__(self, scorer: Scorer, catalogue: Catalogue, filters: Filters, barred: Rows) -> None:
-        self._scorer, self._catalogue = scorer, catalogue
-        self._allowed = catalogue.allowed(filters, times.now())
-        self._excluded = np.concatenate([barred, catalogue.rows(filters.exclude)]) if filters.exclude else barred
-        self._shown = slice(filters.offset, filters.offset + filters.k)
 
-    def restrict(self, candidates: Rows) -> None:
-        named = np.zeros(len(self._catalogue), np.bool_)
-        named[candidates] = True
-        self._allowed = named if self._allowed is None else named & self._allowed
+def list_similar(scorer: Scorer, catalogue: Catalogue, row: int, filters: Filters) -> tuple[list[ListedItem], str]:
+    count, allowed = filters.offset + filters.k, catalogue.allowed(filters, times.now())
+    excluded = np.append(catalogue.rows(filters.exclude), np.int32(row))
+    similar = scorer.similar(row, count, excluded, allowed)
+    rows, scores = similar or scorer.rank(scorer.profile(None, _NO_EVENTS), count, excluded, allowed)
+    return _entries(catalogue, rows, scores)[filters.offset :], "similar" if similar else "popular"
 
-    def similar(self, row: int) -> tuple[list[ListedItem], str]:
-        """The list, and its strategy."""
-        scorer, count = self._scorer, self._shown.stop
-        if found := scorer.similar(row, count, self._excluded, self._allowed):
-            return self._entries(*found)[self._shown], "similar"
-        popular = scorer.rank(scorer.profile(None, Events.of()), count, self._excluded, self._allowed)
-        return self._entries(*popular)[self._shown], "popular"
 
-    def recommend(self, profile: Profile, options: ListOptions) -> list[ListedItem]:
-        scorer, count = self._scorer, self._shown.stop
-        boost = controls.novelty_boost(scorer.popularity(), options.novelty) if options.novelty else None
-        depth = controls.pool_size(count) if options.diversity else count
-        rows, scores = scorer.rank(profile, depth, self._excluded, self._allowed, boost)
+class _Draft:
+    """A list in the making, during which neither the scorer nor the catalogue changes."""
+
+    def __init__(self, order: Order, catalogue: Catalogue) -> None:
+        viewer, options, barred, candidates = order
+        scorer = viewer.edition.scorer
+        scorer.grow(len(catalogue))  # It may have been replaced since the viewer was studied.
+        self._scorer, self._catalogue, self._options = scorer, catalogue, options
+        self._profile = scorer.profile(None, _NO_EVENTS) if options.strategy == "popular" else viewer.profile
+        self._shown = slice(options.offset, options.offset + options.k)
+        self._boost = controls.novelty_boost(scorer.popularity(), options.novelty) if options.novelty else None
+        self._excluded = np.concatenate([barred, catalogue.rows(options.exclude)]) if options.exclude else barred
+        self._allowed = catalogue.allowed(options, times.now())
+        if candidates is not None:
+            named = np.zeros(len(catalogue), np.bool_)
+            named[catalogue.rows(candidates)] = True
+            self._allowed = named if self._allowed is None else named & self._allowed
+        self.strategy = "personalized" if self._profile.personal else "popular"
+
+    def query(self) -> Query:
+        depth = controls.pool_size(self._shown.stop) if self._options.diversity else self._shown.stop
+        return self._scorer.query(self._profile, depth, self._excluded, self._allowed, self._boost)
+
+    def finish(self, rows: Rows, scores: Floats) -> list[ListedItem]:
+        options, shown = self._options, self._shown
         sources = ["ranked"] * len(rows)
         if options.diversity:
-            places = controls.diversify(scores, scorer.vectors(rows), count, options.diversity)
+            places = controls.diversify(scores, self._scorer.vectors(rows), shown.stop, options.diversity)
             rows, scores = rows[places], scores[places]
             sources = ["diversity" if place < old else "ranked" for place, old in enumerate(places)]
         if options.explore:
-            ranked = rows
-            rows, explored = self._explore(ranked, options.explore)
-            scores = _spread(scores, explored, sum(self._parts(profile, rows[explored], boost).values()))
+            rows, explored = self._explore(rows, options.explore)
+            scores = _spread(scores, explored, sum(self._parts(rows[explored]).values()))
             sources = _spread(np.array(sources, object), explored, "explore").tolist()
-        rows, scores = rows[self._shown], scores[self._shown]
-        entries = self._entries(rows, scores)
+        entries = _entries(self._catalogue, rows[shown], scores[shown])
         if options.explain:
-            self._explain(entries, profile, rows, boost, sources[self._shown])
+            self._explain(entries, rows[shown], sources[shown])
         return entries
 
     def _explore(self, rows: Rows, share: float) -> tuple[Rows, Mask]:
@@ -81,28 +92,20 @@ class Lister:
         page, explored = controls.explore(rows[self._shown], share, self._scorer.exposure(), eligible, _random)
         return np.concatenate([skipped, page]), np.pad(explored, (len(skipped), 0))
 
-    def _parts(self, profile: Profile, rows: Rows, boost: Floats | None) -> dict[str, Floats]:
-        return self._scorer.parts(profile, rows) | ({} if boost is None else {"novelty": boost[rows]})
+    def _parts(self, rows: Rows) -> dict[str, Floats]:
+        return self._scorer.parts(self._profile, rows) | ({} if self._boost is None else {"novelty": self._boost[rows]})
 
-    def _entries(self, rows: Rows, scores: Floats) -> list[ListedItem]:
-        ids = self._catalogue.ids
-        return [
-            {"item_id": ids[row], "score": score} for row, score in zip(rows.tolist(), scores.tolist(), strict=True)
-        ]
-
-    def _explain(
-        self,
-        entries: list[ListedItem],
-        profile: Profile,
-        rows: Rows,
-        boost: Floats | None,
-        sources: Sequence[str],
-    ) -> None:
-        parts, ids = self._parts(profile, rows, boost), self._catalogue.ids
-        for n, reasons in enumerate(self._scorer.because(profile, rows, REASONS)):
+    def _explain(self, entries: list[ListedItem], rows: Rows, sources: Sequence[str]) -> None:
+        parts, ids = self._parts(rows), self._catalogue.ids
+        for n, reasons in enumerate(self._scorer.because(self._profile, rows, REASONS)):
             entries[n]["parts"] = {name: float(values[n]) for name, values in parts.items()}
             entries[n]["because"] = [{"item_id": ids[row], "contribution": share} for row, share in reasons]
             entries[n]["source"] = sources[n]
+
+
+def _entries(catalogue: Catalogue, rows: Rows, scores: Floats) -> list[ListedItem]:
+    ids = catalogue.ids
+    return [{"item_id": ids[row], "score": score} for row, score in zip(rows.tolist(), scores.tolist(), strict=True)]
 
 
 def _spread(kept: np.ndarray, taken: Mask, newcomers: object) -> np.ndarray:

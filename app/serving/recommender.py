@@ -9,9 +9,10 @@ from app.errors import UnavailableError
 from app.ranking.options import Sampler
 from app.serving.follower import Follower
 from app.serving.gateway import Gateway
-from app.serving.lists import Lister, list_for
+from app.serving.lists import Order, list_similar, make_lists
 from app.serving.margins import margins_between, summarise
 from app.serving.options import Filters, ListOptions, ListRequest
+from app.serving.queues import Batcher
 from app.serving.replies import ItemList, ListedItem, Margin, Margins, Recommendations, SimilarItems
 from app.serving.viewer import NO_VISIT, study
 from app.store import catalogue
@@ -23,6 +24,7 @@ class Recommender:
     def __init__(self, follower: Follower, gateway: Gateway) -> None:
         self._follower, self._gateway = follower, gateway
         self._catalogue = follower.catalogue
+        self._lists = Batcher(self._make_lists, trip_size=64, capacity=2048)
 
     async def recommend(
         self,
@@ -35,7 +37,7 @@ class Recommender:
         visit_rows = self._catalogue.rows(visit) if visit else NO_VISIT
         keep_seen = candidates is not None
         viewer, barred = await study(self._follower, history, lambda it: it.ruled_out(options, keep_seen), visit_rows)
-        items, strategy = list_for(viewer, self._catalogue, options, barred, candidates)
+        items, strategy = await self._lists.ask(Order(viewer, options, barred, candidates))
         reply: Recommendations = {
             "user_id": user_id,
             "model_version": viewer.edition.version,
@@ -55,7 +57,7 @@ class Recommender:
     async def similar(self, item_id: str, filters: Filters) -> SimilarItems:
         _, stale = await self._follower.catch_up(None)
         edition, row = self._follower.edition, self._catalogue.row(item_id, "item_id")
-        items, strategy = Lister(edition.scorer, self._catalogue, filters, np.array([row], np.int32)).similar(row)
+        items, strategy = list_similar(edition.scorer, self._catalogue, row, filters)
         reply: SimilarItems = {
             "item_id": item_id,
             "model_version": edition.version,
@@ -77,6 +79,9 @@ class Recommender:
         viewer, (profile, events) = await study(self._follower, history, lambda it: (it.profile, it.events))
         triples = viewer.edition.scorer.triples(profile, events, n, sampler, np.random.default_rng())
         return _marked(summarise(margins_between(user_id, viewer, self._catalogue.ids, *triples)), stale)
+
+    async def _make_lists(self, orders: list[Order]) -> list[tuple[list[ListedItem], str]]:
+        return make_lists(orders, self._catalogue)
 
     async def _add_details(self, entries: list[ListedItem]) -> bool:
         """Titles stay in the database. While it is away, the list goes out without them."""

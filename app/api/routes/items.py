@@ -91,7 +91,7 @@ async def patch_item(item_id: Id, body: ItemFields, service: Service) -> Item:
 @router.delete("/items/{item_id}", status_code=204)
 async def retire_item(item_id: Id, query: Annotated[Retirement, Query()], service: Service, request: Request) -> None:
     """Take an item out of every list. Its events still teach the model, unless they are purged."""
-    access.admit(service.settings, request.headers, needs_admin=query.purge)
+    access.admit(service.settings, request.scope, needs_admin=query.purge)
     item = await service.gateway.read(_find, item_id)
     await service.gateway.write(_edit, item_id, ItemFields(available=False))
     if query.purge:

@@ -19,7 +19,7 @@ const MEASURES = { recall: "Recall", precision: "Precision", mrr: "MRR", hit_rat
 const PROTOCOLS = {
   replay: "the newest events, replayed in order",
   "hold-out": "events held out from each user",
-  "since-last-model": "the events since the model before",
+  "since-last-model": "the events that its predecessor, with the same settings, had not seen",
 };
 
 /** One cell for each contender. */

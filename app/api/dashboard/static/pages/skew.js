@@ -22,10 +22,7 @@ export function skew({ lists, chosen_tenths }) {
   const y = { ...shares, title: "Share of the places in lists" };
   const curves = series.map(({ tone, tenths }) => curve(x, y, tone, accumulated(tenths)));
   const summary = series.map(({ name, tenths }) => `${name} ${percent(tenths[0])}`).join(", ");
-  const row = ([measure, name, format]) => [
-    name,
-    ...CONTENDERS.map(({ key }) => lists[key].skew[measure]).map((value) => (value === null ? "–" : format(value))),
-  ];
+  const row = ([measure, name, format]) => [name, ...CONTENDERS.map(({ key }) => format(lists[key].skew[measure]))];
   return panel(
     "Popularity skew",
     "A curve above the dotted one favours popular items more than users do.",

@@ -71,10 +71,9 @@ function whyPopular(list) {
 
 function recommendation(item) {
   const part = ([name, value]) => span({ class: `part ${partTone(name)}` }, `${name} ${signed(value)}`);
-  return li(
-    div(itemLine(item), p({ class: "muted" }, because(item.because))),
-    div({ class: "score" }, b(score(item.score)), p({ class: "muted" }, Object.entries(item.parts).map(part))),
-  );
+  const parts = p({ class: "parts" }, Object.entries(item.parts).map(part));
+  const scored = div({ class: "scored" }, itemLine(item), b(score(item.score)));
+  return li(div(scored, div({ class: "reasons muted" }, p(because(item.because)), parts)));
 }
 
 function because(reasons) {
