@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from harness import dataset, deployment, server
+from harness import COMMAND, Client, Deployment, dataset, deployment, server
 
 HERE = Path(__file__).resolve().parent
 ROUNDS = 3
@@ -33,6 +33,22 @@ def wrk(connections: int, *arguments: object, seconds: int = 5) -> tuple[float, 
     return float(report.split("Requests/sec:")[1].split()[0]), p50, p99
 
 
+def read_while_training(rather: Deployment, ours: Client, script: list[object]) -> dict[str, float]:
+    """Read until a worker's model has been swapped in. Any failed request ends the benchmark."""
+    idle, rates = wrk(32, *script, 0, 1)[0], []
+    run = ours.call("POST", "/trainings")
+    with subprocess.Popen([COMMAND, "worker"], cwd=rather.folder, env=rather.env) as worker:
+        try:
+            while run["state"] in ("queued", "running"):
+                rates.append(wrk(32, *script, 0, 1)[0])
+                run = ours.call("GET", f"/trainings/{run['id']}")
+        finally:
+            worker.terminate()
+    if run["state"] != "published" or ours.call("GET", "/status")["model_version"] != run["model_version"]:
+        sys.exit(f"no model was swapped in: {run}")
+    return {"median_share_of_idle": round(median(rates) / idle, 2), "lowest": round(min(rates) / idle, 2)}
+
+
 def main() -> None:
     bare_command = [sys.executable, "-m", "uvicorn", "bare:app", "--app-dir", str(HERE), "--no-access-log"]
     result = {}
@@ -42,6 +58,7 @@ def main() -> None:
         with rather.serve() as ours, server(bare_command, rather.folder, dict(os.environ)) as bare:
             script = ["-s", HERE / "load.lua", f"http://127.0.0.1:{ours.port}", "--"]
             wrk(32, *script, 0, 1, seconds=20)
+            result["read_while_training"] = read_while_training(rather, ours, script)
             for name, (write_share, batch, connections) in WORKLOADS.items():
                 rounds = []
                 for _ in range(ROUNDS):

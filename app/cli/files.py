@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from app.cli.terminal import migrated_database, progress_bar, stderr
+from app.feedback import Entry
 from app.files.options import Options, Reporter
 from app.settings import Settings
 from app.store.leases import IMPORT, Lease
@@ -110,6 +111,15 @@ def restore(folder: Annotated[Path, Argument(metavar="DIR", help="What `rather e
 
     with migrated_database(Settings.from_environment()) as database:
         print(f"Restored {_contents(archive.restore(database, folder, _reporter()).rows)}.")
+
+
+def read_events(file: Path) -> list[Entry]:
+    """A file's events as `rather import` with no flags understands them."""
+    from app.files.events import EventImport
+    from app.files.scratch import open_scratch
+
+    with open_scratch() as scratch:
+        return [entry for page in EventImport(scratch, [file], Options(), _reporter()).entries() for entry in page]
 
 
 def _contents(rows: dict[str, int]) -> str:

@@ -1,13 +1,15 @@
 """The commands that learn from the log."""
 
 import time
+from pathlib import Path
 from typing import Annotated
 
 from pydantic_core import to_json
 from typer import Option, Typer
 
+from app.cli.files import read_events
 from app.cli.terminal import migrated_database, progress_bar, stderr
-from app.errors import RatherError
+from app.errors import InvalidError, RatherError
 from app.settings import Settings
 
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -41,3 +43,35 @@ def train(as_json: AsJson = False) -> None:
         print(f"Skipped: {run.reason}")
     if run.state in ("rejected", "failed"):
         raise RatherError(f"Run {run.id} {run.state}: {run.reason}")
+
+
+@commands.command()
+def evaluate(
+    test: Annotated[Path | None, Option(metavar="FILE", help="Held-out events. Omitted: part of the log.")] = None,
+    k: Annotated[int, Option("--k", "-k", min=1, max=1000, help="The length of the lists.")] = 10,
+    as_json: AsJson = False,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write one page with plots.")] = None,
+) -> None:
+    """Compare the model with baselines, recipes and samplers on your data. Nothing stored is changed."""
+    from app.cli.report import print_report, render_html
+    from app.ranking import evaluation
+    from app.training.held_out import line_up
+    from app.training.run import options_from
+    from app.training.snapshot import take_snapshot
+
+    settings = Settings.from_environment()
+    if html and (html.is_dir() or not html.parent.is_dir()):
+        raise InvalidError(f"--html: {html} must be a file in a folder that exists.")
+    entries = read_events(test) if test else None
+    with migrated_database(settings) as database:
+        snapshot, _ = take_snapshot(database, settings.event_weights)
+        held_out = None if entries is None else database.read(line_up, entries, snapshot, settings.event_weights)
+    with progress_bar("Evaluating") as show:
+        report = evaluation.evaluate(snapshot, options_from(settings), held_out, k, show)
+        show(1)
+    if as_json:
+        print(to_json(report).decode())
+    else:
+        print_report(report)
+    if html:
+        html.write_text(render_html(report), encoding="utf-8")

@@ -1,7 +1,7 @@
 """Importing events: every file is checked first, then all are stored in short transactions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +66,10 @@ class EventImport:
         counted = "".join(f"\n  {count:,} of type {name!r}" for name, count in types)
         return f"{self.size:,} events of {users:,} users on {items:,} items, {span}{counted}"
 
+    def entries(self) -> Iterator[list[Entry]]:
+        for page in self._scratch.pages(_ENTRIES, CHUNK):
+            yield list(map(Entry._make, page))
+
     def store(self, database: Database) -> int:
         """Returns how many events were new. Running it again completes an interrupted run."""
         new = done = 0
@@ -76,8 +80,8 @@ class EventImport:
                 database.write(keys.of_items, dict(page))
                 give_way()
             # Fetching a page takes as long as `give_way`, and leaves other writers their gap.
-            for page in self._scratch.pages(_ENTRIES, CHUNK):
-                new += sum(database.write(log.append, list(map(Entry._make, page))))
+            for page in self.entries():
+                new += sum(database.write(log.append, page))
                 done += len(page)
                 advance(done / self.size)
         return new

@@ -1,6 +1,7 @@
 """Appending events, and reading them back as arrays."""
 
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from functools import cache
 from itertools import chain, compress
 
@@ -29,6 +30,7 @@ _POSITIONS_BETWEEN = select(events.c.position).where(_AFTER, _UP_TO)
 _BLOCK = 1000
 _BLOCK_VALUES = ",".join([f"({','.join('?' * len(events.c))})"] * _BLOCK)
 _INSERT_BLOCK = f"INSERT INTO events ({','.join(events.c.keys())}) VALUES {_BLOCK_VALUES} ON CONFLICT DO NOTHING"
+_COPY = f"COPY events ({','.join(events.c.keys())}) FROM STDIN"
 
 
 def append(transaction: Transaction, entries: Sequence[Entry]) -> list[bool]:
@@ -73,14 +75,27 @@ def read_of_users(connection: Connection, user_keys: Collection[int], last: int)
 
 
 def _insert(connection: Connection, rows: Sequence[tuple[object, ...]]) -> int:
-    """Returns how many were new. SQLite takes bound values twice as fast as JSON, in a statement of a fixed size."""
+    """Returns how many were new. For many rows, each database has a way in that is twice as fast as JSON."""
     inserted, dialect = 0, connection.dialect.name
+    if dialect == "postgresql" and len(rows) >= _BLOCK and _copy(connection, rows):
+        return len(rows)
     while dialect == "sqlite" and len(rows) >= _BLOCK:
         inserted += connection.exec_driver_sql(_INSERT_BLOCK, tuple(chain.from_iterable(rows[:_BLOCK]))).rowcount
         rows = rows[_BLOCK:]
     if rows:
         inserted += connection.execute(_insert_new(dialect), bulk.rows_parameter(rows)).rowcount
     return inserted
+
+
+def _copy(connection: Connection, rows: Sequence[tuple[object, ...]]) -> bool:
+    """All or none, since COPY cannot pass over a duplicate. Any other failure recurs in the insert that follows."""
+    try:
+        with connection.begin_nested(), closing(connection.connection.cursor()) as cursor, cursor.copy(_COPY) as copy:
+            for row in rows:
+                copy.write_row(row)
+    except connection.dialect.loaded_dbapi.Error:
+        return False
+    return True
 
 
 @cache

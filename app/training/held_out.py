@@ -1,0 +1,30 @@
+"""Events from outside the log, as arrays that line up with a snapshot of it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from app.feedback import Entry
+from app.ranking.event_types import EventTypes
+from app.ranking.events import Events, Snapshot
+from app.store import keys, tables
+from app.store.database import Connection
+from app.store.log import RECORD
+
+
+def line_up(
+    connection: Connection, entries: Sequence[Entry], snapshot: Snapshot, event_weights: Mapping[str, float]
+) -> Events:
+    """Users and items that the snapshot lacks get rows past its end. Nothing is stored."""
+    user_ids = dict.fromkeys(entry.user_id for entry in entries)
+    item_ids = dict.fromkeys(entry.item_id for entry in entries)
+    users = _rows(list(user_ids), keys.find(connection, tables.users, user_ids), snapshot.user_count)
+    items = _rows(list(item_ids), keys.find(connection, tables.items, item_ids), snapshot.item_count)
+    types = _rows(list({entry.type for entry in entries}), {}, 0)
+    records = [(0, one.time, one.weight, users[one.user_id], items[one.item_id], types[one.type]) for one in entries]
+    return EventTypes(list(types), event_weights).events(np.array(records, RECORD))
+
+
+def _rows(ids: Sequence[str], found: Mapping[str, int], count: int) -> dict[str, int]:
+    known = {id_: key for id_, key in found.items() if key < count}
+    return known | {id_: row for row, id_ in enumerate((id_ for id_ in ids if id_ not in known), count)}

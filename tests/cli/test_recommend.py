@@ -1,0 +1,38 @@
+import csv
+import io
+
+import duckdb
+
+
+def as_served(api, user_ids, **options):
+    replies = [api.list_for(user_id, **options) for user_id in user_ids]
+    return [
+        (reply["user_id"], rank, item["item_id"], item["score"], reply["strategy"])
+        for reply in replies
+        for rank, item in enumerate(reply["items"], 1)
+    ]
+
+
+def test_every_users_list_is_what_the_api_returns(rather, trained):
+    trained.like("007", "b-1")
+    trained.like("b0", "b-2", type="dislike")
+    trained.call("DELETE", "/users/a0")
+    trained.call("DELETE", "/items/a-3")
+    result = rather.run("recommend", "--all", "--output", "lists.parquet", threads=2)
+    assert result.returncode == 0, result.stderr
+    _, *everyone = [*(f"{letter}{n}" for n in range(60) for letter in "ab"), "007"]
+    assert duckdb.read_parquet(str(rather.folder / "lists.parquet")).fetchall() == as_served(trained, everyone)
+
+
+def test_named_users_get_the_list_options_and_a_stranger_the_popular_list(rather, trained):
+    trained.call("POST", "/items", [{"item_id": f"b-{n}", "attributes": {"price": n}} for n in range(30)])
+    result = rather.run("recommend", "a0", "stranger", "--k", 3, "--filter", "price<9", "--exclude", "b-1")
+    header, *lines = csv.reader(io.StringIO(result.stdout))
+    served = as_served(trained, ["a0", "stranger"], k=3, filter="price<9", exclude="b-1")
+    assert header == ["user_id", "rank", "item_id", "score", "strategy"]
+    assert [(user, int(rank), item, float(score), how) for user, rank, item, score, how in lines] == served
+
+
+def test_users_must_be_named_in_one_way_and_options_must_be_valid(rather_on_sqlite):
+    assert "exactly one way" in rather_on_sqlite.run("recommend", "ana", "--all").stderr
+    assert "k: should be less than" in rather_on_sqlite.run("recommend", "ana", "--k", 1001).stderr
