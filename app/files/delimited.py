@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+
+import duckdb
 
 from app.errors import InvalidError
 from app.files.headers import Wanted
@@ -31,6 +34,8 @@ class Layout:
 
 def find_layout(scratch: Scratch, text: Path, options: Options, wanted: Wanted) -> Layout:
     """The header is the first line that names the wanted columns, or else the first of the widest."""
+    if options.delimiter and not re.fullmatch(r'\\t|[^\w"\\\r\n]{1,2}', options.delimiter):
+        raise InvalidError("--delimiter: must be one or two signs other than a quote, such as ';', '::' or '\\t'.")
     lines = list(islice(_lines(text), TITLE_LINES + _SAMPLE_LINES))
     layouts: list[Layout] = []
     shapes_above: set[tuple[str, int]] = set()
@@ -38,8 +43,10 @@ def find_layout(scratch: Scratch, text: Path, options: Options, wanted: Wanted) 
         if not re.search(r"[^\s,;]", line):
             shapes_above.clear()
             continue
-        # A broken row misleads the sniffer, so it also sees each line alone.
-        readings = [Layout(*_sniff(scratch, sample, options.delimiter), n + 1) for sample in (lines[n:], [line])]
+        readings = []
+        for sample in lines[n:], [line]:  # A broken row misleads the sniffer, so it also sees each line alone.
+            with suppress(duckdb.InvalidInputException):  # The line is but a part of a quoted cell.
+                readings.append(Layout(*_sniff(scratch, sample, options.delimiter), n + 1))
         for layout in readings:
             if not options.header:
                 return replace(layout, names=[""] * len(layout.names), header_line=0)
@@ -49,7 +56,7 @@ def find_layout(scratch: Scratch, text: Path, options: Options, wanted: Wanted) 
         shapes_above.update((layout.delimiter, len(layout.names)) for layout in readings if all(layout.names))
         layouts += readings
     if not layouts:
-        raise InvalidError("is empty.")
+        raise InvalidError("is empty, or begins with a quote that does not close.")
     return max(layouts, key=lambda layout: sum(map(bool, layout.names)))
 
 
@@ -103,7 +110,7 @@ def number_lines(text: Path, delimiter: str, skip: int = 0) -> tuple[Path, int]:
 def _sniff(scratch: Scratch, lines: list[str], delimiter: str | None) -> tuple[str, str, list[str]]:
     sample = scratch.folder / "sample.csv"
     sample.write_text("".join(lines), encoding="utf-8")
-    [(delimiter, escape, columns)] = scratch.run(
+    [(found, escape, columns)] = scratch.run(
         f"""SELECT Delimiter, Escape, Columns FROM sniff_csv(?, header = true, skip = 0, quote = '"',
         comment = '', all_varchar = true, ignore_errors = true
         {f", delim = {literal(delimiter)}" if delimiter else ""})""",
@@ -111,7 +118,9 @@ def _sniff(scratch: Scratch, lines: list[str], delimiter: str | None) -> tuple[s
     )
     # DuckDB makes up a name for a column that has none.
     names = [re.sub(r"^column\d+$", "", column["name"].strip()) for column in columns]
-    return str(delimiter), escape if escape == "\\" else '"', names
+    if len(names) == 1 and not delimiter:  # Then any sign would do, and | is common in ids.
+        found = ","
+    return found, escape if escape == "\\" else '"', names
 
 
 def _lines(text: Path) -> Iterator[str]:

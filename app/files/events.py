@@ -80,9 +80,9 @@ class EventImport:
                 database.write(keys.of_items, dict(page))
                 give_way()
             # Fetching a page takes as long as `give_way`, and leaves other writers their gap.
-            for page in self.entries():
-                new += sum(database.write(log.append, page))
-                done += len(page)
+            for entries in self.entries():
+                new += sum(database.write(log.append, entries))
+                done += len(entries)
                 advance(done / self.size)
         return new
 

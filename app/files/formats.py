@@ -16,7 +16,7 @@ from app.files.headers import Wanted, listed
 from app.files.options import Options
 from app.files.scratch import Scratch, first_line, identifier, literal
 
-_MAX_COLUMNS = 1000
+_MAX_COLUMNS = 500
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ def _decode(path: Path, encoding: str) -> Path:
 
 def _delimited(scratch: Scratch, text: Path, options: Options, wanted: Wanted) -> Shape:
     layout = delimited.find_layout(scratch, text, options, wanted)
+    _limit_width(layout.names)
     wanted.locate(layout.names)  # Before the slow part.
     delimited.load(scratch, text, layout)
     header = f"header on line {layout.header_line}" if layout.header_line else "no header"
@@ -113,6 +114,7 @@ def _cell_text(cell: object) -> str:
 def _parquet(scratch: Scratch, path: Path) -> Shape:
     source = f"read_parquet({literal(str(path))})"
     names = [column[0] for column in scratch.run(f"DESCRIBE FROM {source}")]
+    _limit_width(names)
     cells = ", ".join(f"to_json({identifier(name)}) AS c{n}" for n, name in enumerate(names))
     scratch.run(
         f"""CREATE OR REPLACE TABLE cells AS
@@ -146,8 +148,7 @@ def _spread(scratch: Scratch, records: str) -> list[str]:
     names = [name for (name,) in found]
     if not names:
         raise InvalidError("holds no rows. A .jsonl file has an object on each line, a .json file an array.")
-    if len(names) > _MAX_COLUMNS:
-        raise InvalidError(f"has over {_MAX_COLUMNS:,} different names in its objects. Use one for each row.")
+    _limit_width(names)
     scratch.run(
         f"""CREATE OR REPLACE TABLE cells AS
         SELECT line, CASE WHEN kind IS DISTINCT FROM 'OBJECT' THEN 'is not a JSON object' END AS fault,
@@ -156,3 +157,8 @@ def _spread(scratch: Scratch, records: str) -> list[str]:
         ["/" + name.replace("~", "~0").replace("/", "~1") for name in names],
     )
     return names
+
+
+def _limit_width(names: list[str]) -> None:
+    if len(names) > _MAX_COLUMNS:
+        raise InvalidError(f"has over {_MAX_COLUMNS} columns. Leave out those that are not needed.")

@@ -37,7 +37,7 @@ def read_user_ids(path: Path) -> list[str]:
         except MissingColumnError as error:
             table = Table(scratch, path, Wanted(_USER, {"user_id": "1"}), Options(header=False), _QUIET)
             if len(error.names) > 1 or table.shape.typed:
-                cure = "Name one of them user_id. In a bare list, put quotes around an id that holds a comma."
+                cure = "Name one of them user_id. If it is a bare list, put the line user_id above it."
                 raise InvalidError(f"has the columns {listed(error.names)}. {cure}") from None
 
         def check(cell: str | None) -> str:

@@ -44,7 +44,8 @@ def open_scratch() -> Iterator[Scratch]:
             try:
                 yield Scratch(Path(folder), duck)
             except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-                raise RatherError(f"{first_line(error)} Set TMPDIR to a folder with more room.") from error
+                cure = "Split the file, or set TMPDIR to a folder with more room."
+                raise RatherError(f"Ran out of room ({first_line(error)}). {cure}") from error
 
 
 def json_rows(path: Path) -> str:

@@ -64,6 +64,11 @@ def test_a_zone_applies_only_to_times_without_an_offset(cli, log):
     assert [time for (time,) in cli.events("time")] == ["2024-01-15 11:00:00", "2024-07-15 10:00:00", noon, noon, None]
 
 
+def test_an_hour_that_occurs_twice_is_the_first(cli, log):
+    cli.run("import", log("2024-10-27 02:30"), "--timezone", "Europe/Berlin")
+    assert cli.events("time") == [("2024-10-27 00:30:00",)]
+
+
 def test_a_format_may_have_an_offset_and_a_short_year(cli, log):
     cli.run("import", log("13/Mar/24:17:04 +0200"), "--time-format=%d/%b/%y:%H:%M %z", "--timezone=Asia/Tokyo")
     assert cli.events("time") == [("2024-03-13 15:04:00",)]

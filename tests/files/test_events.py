@@ -191,3 +191,10 @@ def test_a_long_file_counts_once_however_its_rows_fall_into_statements(either, f
     either.run("import", file(HEADER + "".join(rows(1100))))
     assert "1,400 new, 1,100 known" in either.run("import", file(HEADER + "".join(rows(2500)))).stdout
     assert sum(row["events"] for row in either.rows("daily_counts")) == len(either.events()) == 2500
+
+
+def test_a_long_file_keeps_its_text_and_numbers_exactly(either, file):
+    row = {"item_id": "mug", "event_id": "\\N", "weight": 0.1 + 0.2, "attributes": {"note": 'a\t"b"\\\n'}}
+    either.run("import", file("\n".join(json.dumps(row | {"user_id": n}) for n in range(1000)), "log.jsonl"))
+    [(event_id, weight, attributes)] = set(either.events("event_id", "weight", "attributes"))
+    assert (event_id, weight, json.loads(attributes)) == (row["event_id"], row["weight"], row["attributes"])

@@ -25,6 +25,7 @@ SPELLINGS = {
     "unended.csv": CLEAN.rstrip(),
     "blank-rows.csv": CLEAN.replace("\n", "\n\n  \n,,\n"),
     "title.csv": "Clicks, March 2024\n\n" + SEMICOLONS,
+    "quoted-title.csv": '"Clicks\nin March"\n\n' + CLEAN,
     "excel-hint.csv": "sep=;\n" + SEMICOLONS,
     "joined.csv": CLEAN.replace(LONG, f"user_id,item_id,timestamp\n{LONG}"),
     "trailing.csv": CLEAN.replace("\n", ",\n"),
@@ -102,6 +103,8 @@ def test_another_encoding_is_never_guessed(cli, file, encoding):
         ("log.parquet", CLEAN, "is damaged"),
         ("log.xlsx", CLEAN, "is damaged"),
         ("log.csv", "\0\1\2" * 100, "found no column"),
+        ("log.csv", "user,item" + ",x" * 500, "over 500 columns"),
+        ("log.json", json.dumps(dict.fromkeys(range(501))), "over 500 columns"),
         ("log.csv", "x" * 3_000_000, "characters long"),
         ("log.csv", CLEAN + "x" * 9_000_000, "characters long"),
         ("log.jsonl", JSON_LINES + "x" * 9_000_000, "characters long"),
@@ -123,3 +126,11 @@ def test_a_broken_quote_never_swallows_later_rows(cli, file, row):
 def test_cells_may_hold_escaped_quotes_and_begin_with_any_sign(cli, file):
     cli.run("import", file("user_id,item_id\n#1,'a'\n"), file('user;item\n"2";"\\"b\\" c"\n', "b.csv"))
     assert cli.events("user_id", "item_id") == [("#1", "'a'"), ("2", '"b" c')]
+
+
+@pytest.mark.parametrize("delimiter", ["::", "\\t", " ", "§"])
+def test_a_delimiter_can_be_named(cli, file, delimiter):
+    path = file("user;item\n1;2\n".replace(";", delimiter.replace("\\t", "\t")))
+    assert "--delimiter: must be" in cli.refusal("import", path, "--delimiter", '"')
+    cli.run("import", path, "--delimiter", delimiter)
+    assert cli.events() == [("1", "2", None)]

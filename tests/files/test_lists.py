@@ -31,13 +31,17 @@ def test_users_come_from_a_bare_list_or_a_table_in_order_and_once(file, name, co
         ("lines.jsonl", '{"who": 1}\n', "'who'. Name one of them user_id"),
         ("table.csv", "user_id,name\n,Ana\n", "line 2: user_id: must be 1 to 256"),
         ("bare.txt", "ana\n..\n", "line 2: user_id: must be 1 to 256"),
-        ("bare.txt", "ana\nbo\nDoe, J\n", "put quotes around an id"),
+        ("bare.txt", "ana\nbo\nDoe, J\n", "put the line user_id above it"),
         ("lines.jsonl", '{"user_id": 1.5}\n', "line 1: user_id: must be text or a whole number"),
     ],
 )
 def test_a_doubtful_list_of_users_is_refused(file, name, content, words):
     with pytest.raises(InvalidError, match=words):
         read_user_ids(file(content, name))
+
+
+def test_ids_under_a_lone_header_may_hold_other_delimiters(file):
+    assert read_user_ids(file('user_id\nauth0|1\nauth0|2\na;b\n"Doe, J"\n')) == ["auth0|1", "auth0|2", "a;b", "Doe, J"]
 
 
 def test_parquet_is_exact(tmp_path):
