@@ -1,15 +1,15 @@
 // Places numbers along an axis, in per cent, so that a chart fits any width while its text keeps its size.
 
-const TICKS = 4;
+const PIECES = 4;
 
 /** Covers `low` to `high` exactly. `at(value)` runs from 0 to 100, and `ticks` are the round numbers within. */
-export function scale(low, high, smallestStep = 0) {
-  const step = Math.max(roundStep(high - low, TICKS), smallestStep);
+export function scale(low, high, { smallestStep = 0, pieces = PIECES } = {}) {
+  const step = Math.max(roundStep(high - low, pieces), smallestStep);
   return between(low, high, step);
 }
 
 /** Covers all of `values`, widened to end on round numbers. */
-export function roundScale(values, smallestStep = 0, pieces = TICKS) {
+export function roundScale(values, { smallestStep = 0, pieces = PIECES } = {}) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const step = Math.max(roundStep(high - low, pieces), smallestStep);
   const start = Math.floor(low / step);

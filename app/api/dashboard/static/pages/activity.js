@@ -37,8 +37,12 @@ export function activityChart({ days, untimed }) {
   const end = unit.number(last) + 0.5;
   const start = Math.min(unit.number(first) - 0.5, end - FEWEST_COLUMNS);
   const span = [first, last].map((date) => dateLabel(date, { dateStyle: "medium" })).join(" to ");
-  const x = { ...scale(start, end, 1), format: unit.label };
-  const y = { ...roundScale([0, ...totals.values()], 1), format: brief, title: `Events a ${unit.name} (UTC), ${span}` };
+  const x = { ...scale(start, end, { smallestStep: 1, pieces: 3.5 }), format: unit.label };
+  const y = {
+    ...roundScale([0, ...totals.values()], { smallestStep: 1 }),
+    format: brief,
+    title: `Events a ${unit.name} (UTC), ${span}`,
+  };
   const bins = [...totals].map(([period, value]) => ({
     from: period - 0.5,
     to: period + 0.5,

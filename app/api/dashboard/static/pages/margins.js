@@ -30,8 +30,11 @@ function render(samples) {
   const [low, high] = [Math.min(...all), Math.max(...all)];
   const width = roundStep(high - low, BINS);
   const histograms = samples.map(({ margins }) => histogram(margins, width));
-  const x = { ...scale(low - width, high + width), format: brief };
-  const y = { ...roundScale([0, ...histograms.flat().map((bin) => bin.value)], 0.01, 2), format: percent };
+  const x = { ...scale(low - width, high + width, { pieces: 6 }), format: brief };
+  const y = {
+    ...roundScale([0, ...histograms.flat().map((bin) => bin.value)], { smallestStep: 0.01, pieces: 2 }),
+    format: percent,
+  };
 
   const chart = ({ name, tone, auc, xTitle }, n) => {
     const title = `${name}: the user's item wins ${percent(auc)} of pairs`;

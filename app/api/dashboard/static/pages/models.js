@@ -74,10 +74,9 @@ function versions(models, act) {
     ...headlines(model),
     action(model),
   ];
-  return table(
-    { Version: "", Trained: "minor", Events: "minor number", ...SCORE_COLUMNS, Action: "number" },
-    models.map(row),
-  );
+  const about = { Version: "short", Trained: "minor", Events: "minor number" };
+  const columns = { ...about, ...SCORE_COLUMNS, Popular: "minor number", Action: "number" };
+  return table(columns, models.map(row));
 }
 
 function evidence(model) {
@@ -89,14 +88,14 @@ function evidence(model) {
     beside(
       "even",
       panel("Loss", "It should fall, then level off.", lossCurve(model.losses)),
-      panel("Settings", "Chosen for the data, unless you set them.", facts(settings)),
+      panel("Settings", "Chosen for the data, unless you set them.", div({ class: "two-columns" }, facts(settings))),
     ),
   ];
 }
 
 function lossCurve(losses) {
   if (!losses.length) return nothing("No losses were recorded.");
-  const x = { ...scale(1, losses.length, 1), format: whole, title: "Epoch" };
+  const x = { ...scale(1, losses.length, { smallestStep: 1 }), format: whole, title: "Epoch" };
   const y = { ...roundScale([0, ...losses]), format: brief, title: "Training loss" };
   const points = losses.map((loss, n) => [n + 1, loss]);
   return plot(`Training loss, from ${brief(losses[0])} to ${brief(losses.at(-1))}`, x, y, curve(x, y, "first", points));

@@ -11,12 +11,10 @@ import { headlineQuality } from "./quality.js";
 
 const { a, dd, div, dl, dt, p } = html;
 
-const REFRESH_SECONDS = 5;
-
 export function overviewPage() {
   return [
     heading("Overview", "What is stored, what serves, and what to do next."),
-    live(load, render, () => REFRESH_SECONDS),
+    live(load, render, ({ status }) => (status.interactions ? 5 : 1)),
   ];
 }
 

@@ -63,17 +63,21 @@ function ndcgBars(metrics, group) {
     const { mean, low, high } = metrics.lists[key][group].ndcg;
     return { name, tone, value: mean, low, high };
   });
-  const caption = `NDCG@${metrics.k}: how near the top users' next choices were, with 95% intervals`;
-  return div(p({ class: "y-title" }, caption), bars(rows, metric, brief));
+  const caption = `NDCG@${metrics.k}: how high each list put what users chose next. Lines are 95% intervals.`;
+  return div({ class: "stacked" }, p({ class: "y-title" }, caption), bars(rows, metric, brief));
 }
 
-/** Claims a difference only where the intervals do not overlap. */
+/** Against the better of the two lists that need no model. */
 function verdict({ lists }) {
   const ndcg = (key) => lists[key].all.ndcg;
   const rival = ndcg("trending").mean >= ndcg("popular").mean ? "trending" : "popular";
   const [own, other] = [ndcg("model"), ndcg(rival)];
-  const baseline = ` the ${rival} list, which is the better of the two that need no model.`;
-  if (own.high < other.low) return ["It does ", b("worse than"), baseline];
-  if (own.low <= other.high) return ["So far it is ", b("too close to tell apart"), " from", baseline];
-  return ["It scores ", b(other.mean ? `${percent(own.mean / other.mean - 1)} above` : "above"), baseline];
+  if (!other.mean) return "Neither the trending nor the popular list held anything that users chose next.";
+  const lead = own.mean / other.mean - 1;
+  return [
+    "On held-out events, it scores ",
+    b(`${percent(Math.abs(lead))} ${lead < 0 ? "below" : "above"}`),
+    ` the ${rival} list.`,
+    own.low <= other.high && other.low <= own.high && " Their intervals overlap, so this may be chance.",
+  ];
 }

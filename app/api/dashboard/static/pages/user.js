@@ -19,7 +19,11 @@ const AND = new Intl.ListFormat("en-GB");
 
 export function userPage(id) {
   return [
-    heading(bdi(id), "What this user did, and what they would rather see next.", userLookup()),
+    heading(
+      [span({ class: "kind" }, "User "), bdi(id)],
+      "What this user did, and what they would rather see next.",
+      userLookup(),
+    ),
     beside(
       "wide-last",
       panel("History", "Newest first.", history(id)),

@@ -1,0 +1,63 @@
+import pytest
+from playwright.sync_api import Error, expect
+
+from tests.dashboard.site import AWKWARD_IDS, MARKUP, PHONE, figure, panel, titles, wait_for_all_parts
+
+
+@pytest.mark.parametrize("name", AWKWARD_IDS, ids=lambda name: name[:12])
+def test_any_id_works_everywhere_and_stays_text(page, shop, name):
+    shop.visit(page, "users")
+    page.get_by_label("User id").fill(name)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"User {name}")
+
+    page.get_by_role("combobox", name="Second item").fill(name)
+    page.keyboard.press("Enter")
+    expect(page.locator(".verdict a").last).to_have_text(f"The {name}")
+
+    panel(page, "History").get_by_role("link", name=f"The {name}", exact=True).click()
+    expect(panel(page, "Details")).to_contain_text(f"{MARKUP}{name}")
+    expect(titles(page, "Neighbours")).to_have_count(10)
+    expect(page.locator("main img")).to_have_count(0)
+
+
+def test_browser_itself_refuses_to_read_text_as_html(page, shop):
+    shop.visit(page)
+    with pytest.raises(Error, match="TrustedHTML"):
+        page.evaluate("document.body.innerHTML = '<b>bold</b>'")
+
+
+def test_every_page_fits_a_phone(page, shop):
+    page.set_viewport_size(PHONE)
+    longest = max(AWKWARD_IDS, key=len)
+    views = [(name, "") for name in ("overview", "models", "users", "items")]
+    for name, shown_id in [*views, ("users", "shopper-1"), ("users", longest), ("items", longest)]:
+        shop.visit(page, name, id=shown_id)
+        wait_for_all_parts(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], (name, shown_id)
+
+
+def test_keyboard_alone_leads_from_the_overview_to_a_user(page, shop):
+    shop.visit(page)
+    expect(figure(page, "Model")).to_be_visible()
+
+    for key in "Tab", "Tab", "Tab", "Enter":
+        page.keyboard.press(key)
+    expect(page.get_by_role("heading", name="Users")).to_be_focused()
+    wait_for_all_parts(page)
+    for key in "Tab", "Tab", "Tab", "Enter":
+        page.keyboard.press(key)
+
+    expect(page.get_by_role("heading", name=shop.read("/users")["users"][0])).to_be_focused()
+
+
+def test_api_reference_renders_with_no_outside_request(page, shop):
+    page.goto(f"{shop.address}docs")
+
+    expect(page.get_by_text("/users/{user_id}/recommendations")).to_be_visible()
+
+
+def test_only_the_dashboards_own_files_are_served(shop):
+    assert shop.get("/dashboard/main.js").headers["content-type"].startswith("text/javascript")
+    for path in "/dashboard/missing.js", "/dashboard/..%2F__init__.py", "/dashboard/pages":
+        assert shop.get(path).json()["status"] == 404

@@ -1,0 +1,53 @@
+import subprocess
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.dashboard.site import figure, panel
+
+
+def test_overview_shows_what_is_stored_and_what_serves(page, shop):
+    status = shop.read("/status")
+    shop.visit(page)
+
+    expect(figure(page, "Events")).to_have_text(f"{status['interactions']:,}")
+    expect(figure(page, "Users")).to_have_text(f"{status['users']:,}")
+    expect(figure(page, "Model")).to_have_text("Version 1")
+    expect(panel(page, "Events over time").locator("rect")).to_have_count(len(shop.read("/activity")["days"]))
+    expect(panel(page, "Event types")).to_contain_text(f"purchase{status['event_types']['purchase']['count']}4")
+
+
+def test_overview_says_how_to_start_a_missing_worker(page, shop):
+    shop.visit(page)
+
+    expect(figure(page, "Worker")).to_have_text("Stopped")
+    expect(page.get_by_role("status").first).to_contain_text("Start rather worker")
+
+
+def test_empty_service_shows_a_command_that_sends_the_first_event(page, empty):
+    for name, words in ("models", "No model has been"), ("users", "No user has"), ("items", "No items yet"):
+        empty.visit(page, name)
+        expect(page.get_by_text(words)).to_be_visible()
+    empty.visit(page)
+
+    command = panel(page, "Send your first event").locator("pre").inner_text()
+    subprocess.run(f"{command} --noproxy 127.0.0.1", shell=True, check=True, capture_output=True)
+
+    expect(figure(page, "Events")).to_have_text("1")
+    expect(page.get_by_text("Until the first model is trained")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("first_day", "columns"),
+    [
+        ("2024-02-28", ["Feb 28: 1 event", "Mar 1: 1 event", "Mar 31: 1 event"]),
+        ("2021-12-31", ["Dec 2021: 1 event", "Mar 2024: 2 events"]),
+        ("1970-01-01", ["1970: 1 event", "2024: 2 events"]),
+    ],
+)
+def test_longer_log_is_drawn_by_month_or_year(page, empty, first_day, columns):
+    for day in first_day, "2024-03-01", "2024-03-31":
+        empty.like("ana", "mug", timestamp=f"{day}T00:00:00Z")
+    empty.visit(page)
+
+    expect(panel(page, "Events over time").locator("rect title")).to_have_text(columns)
