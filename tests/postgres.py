@@ -2,14 +2,16 @@
 
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import psycopg
+from psycopg import sql
 
 
 def free_port():
@@ -35,18 +37,19 @@ class Postgres:
             shutil.chown(self.folder, self.owner)
         self._run("initdb", "--auth=trust", "--username=rather", "--encoding=UTF8", "--no-sync")
 
-    def start(self):
+    def start(self, before=None):
+        """`before` runs in the new process, and can set limits on it."""
         options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
-        self._run("pg_ctl", "start", "--wait", "-o", options, "-l", self.folder / "log")
+        self._run("pg_ctl", "start", "--wait", "-o", options, "-l", self.folder / "log", preexec_fn=before)
 
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
     def freeze(self):
-        self._signal_all(signal.SIGSTOP)
+        self._for_each_process(psutil.Process.suspend)
 
     def thaw(self):
-        self._signal_all(signal.SIGCONT)
+        self._for_each_process(psutil.Process.resume)
 
     def remove(self):
         if (self.folder / "data/postmaster.pid").exists():
@@ -63,12 +66,20 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
-    def _signal_all(self, number):
-        parent = int((self.folder / "data/postmaster.pid").read_text().split()[0])
-        os.kill(parent, number)
-        children = subprocess.run(["pgrep", "-P", str(parent)], capture_output=True, text=True).stdout
-        subprocess.run(["kill", f"-{number}", *children.split()], capture_output=True)
+    def require_password(self, password):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(sql.SQL("ALTER ROLE rather PASSWORD {}").format(password))
+        self.stop()
+        (self.folder / "data/pg_hba.conf").write_text("host all all 127.0.0.1/32 scram-sha-256\n")
+        self.start()
 
-    def _run(self, program, *arguments):
+    def _for_each_process(self, act):
+        parent = psutil.Process(int((self.folder / "data/postmaster.pid").read_text().split()[0]))
+        act(parent)
+        for child in parent.children():
+            with suppress(psutil.NoSuchProcess):
+                act(child)
+
+    def _run(self, program, *arguments, **options):
         command = [find_programs() / program, "-D", self.folder / "data", *arguments]
-        subprocess.run(command, user=self.owner, cwd=self.folder, check=True, capture_output=True)
+        subprocess.run(command, user=self.owner, cwd=self.folder, check=True, capture_output=True, **options)

@@ -21,6 +21,7 @@ _K = 10
 # Search again once events added and removed amount to this share of those that the last search had.
 _MUCH_CHANGE = 0.25
 _TOO_SMALL = "There are too few events to test settings on, so safe defaults are used and there are no metrics yet."
+_NO_CONTRAST = "Nothing tells items apart yet: training needs some users who chose several, and not all the same."
 _WORSE = "On held-out events, these lists did worse than a plain trending list."
 
 
@@ -60,7 +61,10 @@ def learn(snapshot: Snapshot, options: Options, previous: Model | None, progress
 
         fitting = stage(progress, 0 if routine else 0.7, 1)
         result = fit(snapshot, Plan(**memory.plan), options, fitting, start=findings.start)
-        if fault := gate.fault(result.factors, snapshot):
+        fault = gate.fault(result.factors, snapshot)
+        if fault == gate.COLLAPSED and not (memory.metrics or options.learning_rate or options.regularization):
+            return Outcome("skipped", _NO_CONTRAST)  # No setting is to blame.
+        if fault:
             return replace(outcome, reason=fault)
         model = model_of(result.factors, result.plan, snapshot, options.blend)
         model = replace(model, blend=findings.blend or model.blend, memory=memory)
@@ -120,7 +124,7 @@ def _examine(exam: Exam, model: Model, protocol: str) -> tuple[dict[str, Any], b
 def _premises(snapshot: Snapshot, options: Options) -> dict[str, Any]:
     """All that a search took as given, apart from the events."""
     features = snapshot.features
-    return asdict(replace(options, threads=0)) | {
+    return asdict(replace(options, threads=0, dask_address=None)) | {
         "vector_length": features.vectors.shape[1],
         "has_categories": any(features.categories),
     }

@@ -8,11 +8,14 @@ from typing import Any, Self
 import numpy as np
 from safetensors.numpy import save
 
+from app.errors import DamagedError
 from app.ranking.blend.network import Network
 from app.ranking.blend.weights import Blend
 from app.ranking.events import Rows
 from app.ranking.factors import Factors
 from app.ranking.tensors import view_tensors
+
+_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,14 @@ class Model:
     @classmethod
     def from_bytes(cls, stored: bytes | bytearray | mmap) -> Self:
         arrays = view_tensors(stored)
+        details = json.loads(arrays["details"].tobytes())
+        if details.get("format") != _FORMAT:
+            raise DamagedError("another version of Rather wrote it")
 
         def group(prefix: str) -> dict[str, Any]:
             return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
         networks = [Network(**weights) for name in Blend._fields if (weights := group(f"{name}."))]
-        details = json.loads(arrays["details"].tobytes())
         memory = details["memory"] and Memory(**details["memory"])
         blend = Blend(*networks) if networks else None
         return cls(Factors.from_arrays(group("factors.")), blend, details["taste_scale"], memory)
@@ -55,7 +60,7 @@ class Model:
             for group, members in (groups | {"factors": self.factors.to_arrays()}).items()
             for name, array in members.items()
         }
-        details = {"taste_scale": self.taste_scale, "memory": self.memory and asdict(self.memory)}
+        details = {"format": _FORMAT, "taste_scale": self.taste_scale, "memory": self.memory and asdict(self.memory)}
         return save(arrays | {"details": np.frombuffer(json.dumps(details).encode(), np.uint8)})
 
     def without_users(self, rows: Rows) -> Self:

@@ -1,6 +1,7 @@
 """The one scorer behind lists, margins, explanations and every offline figure."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
@@ -33,16 +34,19 @@ class Scorer:
         self._bias = ItemBias((self._blend or default_blend()).trend, trend)
         self._vectors = ItemVectors(model.factors if model else None)
         self._index = ItemIndex(self._vectors.trained)
-        self._follows_trail = bool(self._blend and self._blend.covisits.linear.any())
-        self.item_count = item_count_of(np.flatnonzero(trend.counts[:, ALL_TIME:].any(1)).astype(np.int32))
+        # A network that has learned nothing is not worth a request's time.
+        self._follows_trail = bool(self._blend and not self._blend.covisits.is_constant())
+        self._taste_varies = bool(self._blend and not self._blend.taste.is_constant())
         self.grow(len(self._vectors.trained))
 
+    @property
+    def item_count(self) -> int:
+        return self._trend.item_count
+
     def grow(self, item_count: int) -> None:
-        self.item_count = max(self.item_count, item_count)
-        self._trend.reserve(self.item_count)
+        self._trend.grow(item_count)
 
     def observe(self, events: Events) -> None:
-        self.grow(item_count_of(events.items))
         self._trend.observe(events)
         self._bias.touch(events.items)
 
@@ -80,9 +84,7 @@ class Scorer:
             return Query(self._index, None, bias, k, excluded, allowed)
         vector = profile.vector * self._taste_weight(profile)
         extras = [*self._sparse_parts(profile).values(), *self._vectors.corrections(vector)]
-        rows, scores = zip(*extras, strict=True) if extras else ((), ())
-        extra = (np.concatenate(rows), np.concatenate(scores)) if extras else None
-        return Query(self._index, vector, bias, k, excluded, allowed, extra)
+        return Query(self._index, vector, bias, k, excluded, allowed, reduce(_joined, extras) if extras else None)
 
     def parts(self, profile: Profile, rows: Rows) -> dict[str, Floats]:
         """The terms that add up to the scores of these rows."""
@@ -137,7 +139,9 @@ class Scorer:
     def _taste_weight(self, profile: Profile) -> float:
         if not self._model or not self._blend:
             return 1.0
-        return self._model.taste_scale * math.exp(self._blend.taste(user_signals(profile, self._trend))[0, 0])
+        taste = self._blend.taste
+        exponent = taste(user_signals(profile, self._trend))[0, 0] if self._taste_varies else taste.constant[0]
+        return self._model.taste_scale * math.exp(exponent)
 
     def _trend_scores(self, profile: Profile) -> Floats:
         if self._is_bare(profile):
@@ -153,6 +157,10 @@ class Scorer:
         return parts
 
 
+def _joined(first: Sparse, second: Sparse) -> Sparse:
+    return np.concatenate([first[0], second[0]]), np.concatenate([first[1], second[1]])
+
+
 def warm_up() -> None:
     """Compile every kernel that a request can reach, by serving from a made-up model."""
     ones = np.ones((len(DECAYS), 2), np.float32)
@@ -165,3 +173,4 @@ def warm_up() -> None:
     profile = scorer.profile(0, history)
     rows, _ = scorer.rank(profile, 1, profile.seen)
     scorer.because(profile, rows, 1)
+    scorer.place(ItemFeatures.none())

@@ -40,11 +40,12 @@ class Trend:
     clock: NDArray[np.int64] = field(default_factory=lambda: np.array([UNTIMED, 0]))
     pairs: NDArray[np.uint32] = field(default_factory=lambda: np.zeros(_REMEMBERED_PAIRS, np.uint32))
     trail: Trail = field(default_factory=Trail.empty)
+    item_count: int = 0
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
         trend = cls()
-        trend.reserve(snapshot.item_count)
+        trend.grow(snapshot.item_count)
         order = np.argsort(snapshot.events.times, kind="stable")
         for start in range(0, len(order), _CHUNK):
             trend.observe(in_time_order(snapshot.events[order[start : start + _CHUNK]]))
@@ -54,10 +55,11 @@ class Trend:
     def from_bytes(cls, stored: bytes | bytearray | mmap) -> Self:
         arrays = {name: array.copy() for name, array in load(zlib.decompress(stored)).items()}
         trail = Trail(*(arrays.pop(name) for name in Trail._fields))
-        return cls(**arrays, trail=trail)
+        return cls(**arrays, trail=trail, item_count=len(arrays["counts"]))
 
     def to_bytes(self) -> bytes:
-        arrays = {name: array for name, array in vars(self).items() if array is not self.trail}
+        counts, minutes = self.counts[: self.item_count], self.minutes[: self.item_count]
+        arrays = {"counts": counts, "minutes": minutes, "clock": self.clock, "pairs": self.pairs}
         return zlib.compress(save(arrays | self.trail._asdict()), level=1)
 
     @property
@@ -68,14 +70,15 @@ class Trend:
     def minute(self) -> int:
         return int(self.clock[1]) // MINUTE
 
-    def reserve(self, item_count: int) -> None:
+    def grow(self, item_count: int) -> None:
         """Make room for this many items, and a few more so that one new item rarely costs a copy."""
+        self.item_count = max(self.item_count, item_count)
         if item_count > len(self.counts):
             extra = ((0, max(item_count - len(self.counts), len(self.counts) // 8)), (0, 0))
             self.counts, self.minutes = np.pad(self.counts, extra), np.pad(self.minutes, extra)
 
     def observe(self, events: Events) -> None:
-        self.reserve(item_count_of(events.items))
+        self.grow(item_count_of(events.items))
         state = self.counts, self.minutes, self.clock, self.pairs
         minutes = _count(events.users, events.items, events.times, events.kinds, *state)
         self.trail.extend(events.users, events.items, events.times, minutes)

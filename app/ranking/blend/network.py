@@ -30,6 +30,9 @@ class Network(NamedTuple):
         curved = [np.zeros(shape, np.float32) for shape in ((outputs, 0), 0, (inputs, 0), inputs, inputs)]
         return cls(np.full(outputs, constant, np.float32), weights, *curved)
 
+    def is_constant(self) -> bool:
+        return not self.linear.any() and not (self.hidden.any() and self.output.any())
+
     def __call__(self, inputs: Floats) -> Floats:
         """For each output, its value on each row of `inputs`."""
         return _apply(inputs, *self)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.ranking.events import Floats, Rows
-from app.ranking.factors import DECAYS, Factors
+from app.ranking.factors import Factors
 from app.ranking.jit import kernel
 from app.ranking.recipes.feedback import Feedback
 from app.ranking.recipes.graph import adjacency, resumed_items, spectral_items
@@ -12,45 +12,47 @@ from app.ranking.recipes.recipe import Learned
 from app.ranking.recipes.rows import normalize
 from app.ranking.sampling import NO_NEGATIVE, draw_negatives, draws_per_triple, negative_pool
 
-_START_LENGTH = 1.0
 _SMOOTHING = 0.3
+_ALPHA = 0.5
+_GAINS = (0, 0, 0, 0.3)
 
 
 class Bpr:
     def __init__(self, feedback: Feedback, plan: Plan, start: Factors | None, rng: np.random.Generator) -> None:
-        self._feedback, self._plan = feedback, plan
+        self._plan = plan
         self._pool = negative_pool(feedback.popularity, plan.sampler)
-        if start is None:
-            self._items = spectral_items(feedback.liked, plan.factors, rng)
-        else:
-            self._items = resumed_items(feedback.liked, start, rng)
-            normalize(self._items)
-        self._users = feedback.liked @ self._items
-        normalize(self._users)
-        self._users *= _START_LENGTH
-        self._items *= _START_LENGTH
+        self._items = (
+            spectral_items(feedback, plan.factors, rng) if start is None else resumed_items(feedback, start, rng)
+        )
 
-    def shards(self, rng: np.random.Generator) -> list[Rows]:
-        return self._feedback.shards(rng)
+    @property
+    def arrays(self) -> list[Floats]:
+        return [self._items]
 
-    def learn(self, shard: Rows, rate: float, rng: np.random.Generator) -> float:
-        feedback, sampler = self._feedback, self._plan.sampler
-        liked, passed = feedback.liked[shard], feedback.passed[shard]
+    def first_users(self, feedback: Feedback) -> Floats:
+        users: Floats = feedback.liked @ self._items
+        normalize(users)
+        return users
+
+    def shards(self, feedback: Feedback, rng: np.random.Generator) -> list[Rows]:
+        return feedback.shards(rng)
+
+    def learn(self, shard: Feedback, users: Floats, rate: float, rng: np.random.Generator) -> float:
+        sampler, liked, passed = self._plan.sampler, shard.liked, shard.passed
         passed_starts = passed.indptr * (sampler == "exposed")
         draws, seed = draws_per_triple(sampler), int(rng.integers(2**63))
         negatives = draw_negatives(liked.indptr, liked.indices, passed_starts, passed.indices, self._pool, draws, seed)
-        users, weights = shard.repeat(np.diff(liked.indptr)), liked.data * feedback.item_weights[liked.indices]
-        return ascend(
-            self._users, self._items, users, liked.indices, negatives, weights, rate, self._plan.regularization
-        )
+        owners = np.arange(len(users), dtype=np.int32).repeat(shard.degrees)
+        weights = liked.data * shard.item_weights[liked.indices]
+        return ascend(users, self._items, owners, liked.indices, negatives, weights, rate, self._plan.regularization)
 
-    def learned(self) -> Learned:
-        graph = adjacency(self._feedback.liked)
-        users, items = self._users.copy(), self._items + _SMOOTHING * (graph.T @ self._users)
-        contexts = self._items / np.sqrt(np.maximum(self._feedback.popularity, 1), dtype=np.float32)[:, None]
-        gains = np.zeros((len(DECAYS), self._plan.factors), np.float32)
-        gains[-1] = _SMOOTHING
-        return Learned(users, items, contexts, gains)
+    def learned(self, feedback: Feedback, users: Floats) -> Learned:
+        items = self._items.copy()
+        for rows, block in adjacency(feedback):
+            items += _SMOOTHING * (block.T @ users[rows])
+        contexts = self._items * (np.maximum(feedback.popularity, 1) ** -_ALPHA).astype(np.float32)[:, None]
+        gains = np.array(_GAINS, np.float32)[:, None].repeat(self._plan.factors, axis=1)
+        return Learned(users.copy(), items, contexts, gains)
 
 
 @kernel

@@ -16,16 +16,17 @@ _CHUNK = 1 << 20
 
 
 class Fashion:
-    def __init__(self, liked: csr_array, times: NDArray[np.int64], strength: float) -> None:
-        """`times` has an entry for each of `liked`. Periods hold about as many positives each."""
+    def __init__(self, liked_at: csr_array, strength: float) -> None:
+        """Periods hold about as many positives each."""
         self._strength = strength
+        times = liked_at.data
         sample = np.sort(times[:: len(times) // _CHUNK + 1])
         self._bounds = np.unique(sample[len(sample) // _PERIODS :: len(sample) // _PERIODS + 1])[:-1]
         periods = np.arange(len(self._bounds) + 1, dtype=np.float32)
-        counts = np.zeros((liked.shape[1], len(periods)), np.float32)
+        counts = np.zeros((liked_at.shape[1], len(periods)), np.float32)
         for start in range(0, len(times), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            np.add.at(counts, (liked.indices[chunk], self._bounds.searchsorted(times[chunk])), 1)
+            np.add.at(counts, (liked_at.indices[chunk], self._bounds.searchsorted(times[chunk])), 1)
         self._counts = counts @ _SPILL ** abs(periods[:, None] - periods) + _PRIOR
 
     def of_positives(self, times: NDArray[np.int64], items: Rows) -> Floats:

@@ -1,8 +1,7 @@
-"""Runs a recipe: epochs over shards of users, on threads that share the factors without locks."""
+"""One fit: how long a recipe runs, when it stops early, and the factors that come of it."""
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,16 +10,18 @@ from threadpoolctl import threadpool_limits
 from app.ranking.events import Snapshot
 from app.ranking.factors import Factors
 from app.ranking.options import Options, Progress
+from app.ranking.pool import open_pool
 from app.ranking.recipes.bpr import Bpr
 from app.ranking.recipes.content import Content
 from app.ranking.recipes.feedback import Feedback
 from app.ranking.recipes.plan import Plan
-from app.ranking.recipes.recipe import Recipe
+from app.ranking.recipes.rounds import Lesson, Rounds
 from app.ranking.recipes.sequential import Sequential
 
 _JUDGEMENTS = 3
 # A validation score must fall by this share to stop a fit, because a smaller fall is noise.
 _TOLERANCE = 0.02
+# The share of its epochs that a plan needs from a warm start.
 _WARM_SHARE = 0.25
 
 
@@ -39,57 +40,59 @@ def fit(
     judge: Callable[[Factors], float] | None = None,
     start: Factors | None = None,
 ) -> Fit:
-    """Stop early if `judge`'s score falls, and take fewer epochs from a `start` of the same shape.
+    """Stop early if `judge`'s score falls, and take fewer epochs from a `start` that suits the plan.
 
     Epochs that `options` fixes are all run. A fit that diverges returns factors that are not finite.
     """
     rng = np.random.default_rng(options.seed)
-    feedback, content = Feedback.of(snapshot, options.propensity_weighting), Content.of(snapshot)
-    start = start if start is not None and _can_resume(start, plan, feedback) else None
-    epochs = plan.epochs if start is None or options.epochs else math.ceil(_WARM_SHARE * plan.epochs)
-    judged = {math.ceil(epochs * n / _JUDGEMENTS) for n in range(1, _JUDGEMENTS + 1)}
-    losses: list[float] = []
-    best, best_score = None, -math.inf
-
-    with threadpool_limits(1), np.errstate(all="ignore"), _threads(options.threads) as pool:
-        recipe: Recipe = (
-            Bpr(feedback, plan, start, rng)
-            if plan.recipe == "bpr"
-            else Sequential(feedback, snapshot.events, content, plan, start, rng)
+    with threadpool_limits(1), np.errstate(all="ignore"), open_pool(options.threads, options.dask_address) as pool:
+        feedback, content = Feedback.of(snapshot, options.propensity_weighting), Content.of(snapshot)
+        start = start if start is not None and _can_resume(start, plan, feedback) else None
+        share = 1.0 if start is None or options.epochs else _WARM_SHARE
+        recipe = (
+            Bpr(feedback, plan, start, rng) if plan.recipe == "bpr" else Sequential(feedback, content, plan, start, rng)
         )
-        for loss in _run(recipe, plan.learning_rate, epochs if feedback.liked.nnz else 0, pool, progress, rng):
-            losses.append(loss / feedback.liked.nnz)
+        rounds = Rounds(recipe, feedback, recipe.first_users(feedback), pool)
+        last = math.ceil(share * plan.epochs)
+        judged = {math.ceil(last * n / _JUDGEMENTS) for n in range(1, _JUDGEMENTS + 1)}
+
+        losses: list[float] = []
+        latest, best_score = None, -math.inf
+        for loss in _epochs(rounds, share * plan.epochs, plan.learning_rate, options, progress, rng):
+            losses.append(loss)
             if judge is not None and not options.epochs and len(losses) in judged:
-                factors = _factors(recipe, feedback, content)
+                factors = _factors(rounds, content)
                 score = judge(factors)
-                if best is not None and score < best_score - _TOLERANCE * abs(best_score):
-                    return best
-                shortened = replace(plan, epochs=len(losses) * plan.epochs // epochs)
-                best, best_score = Fit(factors, shortened, losses.copy()), max(score, best_score)
-        if best is not None and len(best.losses) == epochs:
-            return best
-        return Fit(_factors(recipe, feedback, content), plan, losses)
+                if latest is not None and score < best_score - _TOLERANCE * abs(best_score):
+                    return latest
+                latest = Fit(factors, replace(plan, epochs=len(losses) * plan.epochs // last), losses.copy())
+                best_score = max(score, best_score)
+        if latest is not None and len(latest.losses) == last:
+            return latest
+        return Fit(_factors(rounds, content), plan, losses)
 
 
-def _threads(count: int) -> Executor:
-    return ThreadPoolExecutor(count, initializer=np.seterr, initargs=("ignore",))
-
-
-def _run(
-    recipe: Recipe, learning_rate: float, epochs: int, pool: Executor, progress: Progress, rng: np.random.Generator
+def _epochs(
+    rounds: Rounds, epochs: float, learning_rate: float, options: Options, progress: Progress, rng: np.random.Generator
 ) -> Iterator[float]:
-    """Yield each epoch's loss, while it is finite. The learning rate falls evenly to zero."""
-    for epoch in range(epochs):
-        shards = recipe.shards(rng)
-        done = (epoch + np.arange(len(shards) + 1) / len(shards)) / epochs
-        rates = (learning_rate * (1 - done[:-1])).tolist()
-        loss = 0.0
-        for n, shard_loss in enumerate(pool.map(recipe.learn, shards, rates, rng.spawn(len(shards)))):
-            loss += shard_loss
-            progress(float(done[n + 1]))
-        if not math.isfinite(loss):
+    """Yield each epoch's loss while it is finite. The rate falls evenly to zero, maybe within an epoch."""
+    learn = rounds.on_cluster if options.dask_address else rounds.on_threads
+    degrees = rounds.feedback.degrees
+    for epoch in range(math.ceil(epochs) if degrees.any() else 0):
+        shards = rounds.recipe.shards(rounds.feedback, rng)
+        done = ((epoch + np.arange(len(shards) + 1) / len(shards)) / epochs).tolist()
+        lessons = [
+            Lesson(users, learning_rate * (1 - before), rng.spawn(1)[0])
+            for users, before in zip(shards, done, strict=False)
+            if before < 1
+        ]
+        total = 0.0
+        for loss, after in zip(learn(lessons), done[1:], strict=False):
+            total += loss
+            progress(min(after, 1.0))
+        if not math.isfinite(total):
             return
-        yield loss
+        yield total / sum(int(degrees[lesson.users].sum()) for lesson in lessons)
 
 
 def _can_resume(start: Factors, plan: Plan, feedback: Feedback) -> bool:
@@ -99,9 +102,9 @@ def _can_resume(start: Factors, plan: Plan, feedback: Feedback) -> bool:
     return same_shape and bool(popularity[start.known[: len(popularity)]].sum() > feedback.liked.nnz / 2)
 
 
-def _factors(recipe: Recipe, feedback: Feedback, content: Content) -> Factors:
-    users, items, contexts, gains = recipe.learned()
-    known = feedback.popularity > 0
+def _factors(rounds: Rounds, content: Content) -> Factors:
+    users, items, contexts, gains = rounds.recipe.learned(rounds.feedback, rounds.users)
+    known = rounds.feedback.popularity > 0
     weights = content[known].regress(items[known])
     items[~known] = content[~known].project(weights)
     return Factors(users, items, known, contexts, gains, content.as_projection(weights))

@@ -7,46 +7,45 @@ from app.ranking.options import Sampler
 from app.ranking.recipes.feedback import Feedback
 from app.ranking.sampling import EXPOSED_SHARE, POPULARITY_POWER
 
-# The share of hard negatives, which come from what the shard's similar users like.
+# These samplers take a share of their negatives from what a shard of similar users likes.
+LOCAL_SAMPLERS = "hard", "exposed"
 _LOCAL_SHARE = 0.7
 
 
 class SharedNegatives:
-    def __init__(self, feedback: Feedback, shard: Rows, sampler: Sampler, size: int) -> None:
-        self._feedback, self._size, self._exposed = feedback, size, sampler == "exposed"
-        popularity = feedback.popularity
+    def __init__(self, shard: Feedback, sampler: Sampler, size: int) -> None:
+        self._size, self._passed_size = size, size if sampler == "exposed" else 0
+        popularity = shard.popularity
         chances = (popularity > 0) * popularity ** (0.0 if sampler == "uniform" else POPULARITY_POWER)
         chances /= chances.sum()
-        if sampler in ("hard", "exposed"):
-            local = np.bincount(feedback.liked[shard].indices, minlength=len(chances)) ** POPULARITY_POWER
+        if sampler in LOCAL_SAMPLERS:
+            local = np.bincount(shard.liked.indices, minlength=len(chances)) ** POPULARITY_POWER
             chances += _LOCAL_SHARE * (local / local.sum() - chances)
         self._pool = np.flatnonzero(chances).astype(np.int32)
         self._expected = size * chances[self._pool]
         self._bounds = np.cumsum(self._expected)[:-1]
 
-    def draw(self, users: Rows, rng: np.random.Generator) -> tuple[Rows, Floats]:
+    def draw(self, batch: Feedback, rng: np.random.Generator) -> tuple[Rows, Floats]:
         """Sorted distinct items, and for each user how many items each of them stands for."""
         # Evenly spaced draws hit every item within one of its expected number of times.
         drawn = np.unique(self._bounds.searchsorted(np.arange(self._size) + rng.random()))
-        passers, passed, shares = self._draw_passed(users, rng)
+        passers, passed, shares = self._draw_passed(batch, rng)
         negatives = np.union1d(self._pool[drawn], passed)
 
-        counts = np.zeros((len(users), len(negatives)), np.float32)
+        counts = np.zeros((batch.liked.shape[0], len(negatives)), np.float32)
         shared = np.zeros(len(negatives), np.float32)
         shared[negatives.searchsorted(self._pool[drawn])] = 1 / np.minimum(self._expected[drawn], 1)
         counts += shared
         counts[passers, negatives.searchsorted(passed)] += shares * len(self._pool)
-        likers, liked = self._feedback.liked[users].tocoo().coords
+        likers, liked = batch.liked.tocoo().coords
         columns = negatives[:-1].searchsorted(liked)
         own = negatives[columns] == liked
         counts[likers[own], columns[own]] = 0
         return negatives, counts
 
-    def _draw_passed(self, users: Rows, rng: np.random.Generator) -> tuple[Rows, Rows, Floats]:
-        """Some of what `users` passed over: who, what, and its weight as a share of the catalogue's."""
-        if not self._exposed:
-            return users[:0], users[:0], np.empty(0, np.float32)
-        passers, passed = self._feedback.passed[users].tocoo().coords
-        kept = rng.permutation(len(passed))[: self._size]
+    def _draw_passed(self, batch: Feedback, rng: np.random.Generator) -> tuple[Rows, Rows, Floats]:
+        """Some of what the users passed over: who, what, and its weight as a share of the catalogue's."""
+        passers, passed = batch.passed.tocoo().coords
+        kept = rng.permutation(len(passed))[: self._passed_size]
         passers, passed = passers[kept], passed[kept]
         return passers, passed, EXPOSED_SHARE / (1 - EXPOSED_SHARE) / np.bincount(passers)[passers]

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from app.ranking.events import Floats, Rows
+from app.ranking.recipes.feedback import Feedback
 
 
 class Learned(NamedTuple):
@@ -17,10 +18,19 @@ class Learned(NamedTuple):
 
 
 class Recipe(Protocol):
-    def shards(self, rng: np.random.Generator) -> list[Rows]:
+    """Holds the item side of a model and nothing about any user, so a copy can learn from any shard, anywhere."""
+
+    @property
+    def arrays(self) -> list[Floats]:
+        """All that `learn` changes in place: matrices of factors, and vectors of running totals."""
+
+    def first_users(self, feedback: Feedback) -> Floats:
+        """A row for each user, which has no columns if the recipe learns nothing for a user."""
+
+    def shards(self, feedback: Feedback, rng: np.random.Generator) -> list[Rows]:
         """Deal the users into the shards of one epoch."""
 
-    def learn(self, shard: Rows, rate: float, rng: np.random.Generator) -> float:
-        """Go once through one shard's positives and return their loss. Shards run at the same time."""
+    def learn(self, shard: Feedback, users: Floats, rate: float, rng: np.random.Generator) -> float:
+        """Go once through a shard's positives, updating its `users` in place too, and return their loss."""
 
-    def learned(self) -> Learned: ...
+    def learned(self, feedback: Feedback, users: Floats) -> Learned: ...

@@ -23,11 +23,11 @@ class Parameters:
 
     def __init__(self, values: Floats, regularization: float = 0.0) -> None:
         self.values, self._regularization = values, float(regularization)
-        self._squares = np.full(len(values), 1e-3, np.float32)
+        self.squares = np.full(len(values), 1e-3, np.float32)
 
     def descend(self, gradient: Floats, rate: float, rows: Rows | None = None) -> None:
         rows = np.arange(len(gradient), dtype=np.int32) if rows is None else rows
-        _descend(self.values, self._squares, rows, gradient, rate, self._regularization)
+        _descend(self.values, self.squares, rows, gradient, rate, self._regularization)
 
 
 @kernel

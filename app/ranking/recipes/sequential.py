@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.ranking.events import Events, Floats, Rows
+from app.ranking.events import Floats, Rows
 from app.ranking.factors import DECAYS, Factors
 from app.ranking.recipes.content import Content
 from app.ranking.recipes.contrast import Contest, contrast
@@ -10,66 +10,66 @@ from app.ranking.recipes.fashion import Fashion
 from app.ranking.recipes.feedback import Feedback
 from app.ranking.recipes.graph import neighbourhoods, resumed_items, spectral_items
 from app.ranking.recipes.memory import remember, undo_remember
-from app.ranking.recipes.negatives import SharedNegatives
+from app.ranking.recipes.negatives import LOCAL_SAMPLERS, SharedNegatives
 from app.ranking.recipes.plan import Plan
 from app.ranking.recipes.recipe import Learned
 from app.ranking.recipes.rows import Parameters, normalize, resized, undo_normalize
-from app.ranking.recipes.timeline import Timeline, first_times
+from app.ranking.recipes.timeline import Timeline
 
-_START_LENGTH = 0.3
-_WARM_LENGTH = 1.0
-_WARM_SHIFT = 1.0
+_MAX_NEIGHBOURHOODS = 32
+# Only a row's direction counts, so a short row turns faster. A cold start has far to turn.
+_COLD_LENGTH = 0.3
+# As multiples of the plan's learning rate.
 _GAIN_RATE = 0.2
 _FEATURE_RATE = 1.5
-_MAX_NEIGHBOURHOODS = 32
 
 
 class Sequential:
     """q = unit(e + F W) and c = q + r + F W', scored by their cosine times `plan.sharpness`."""
 
     def __init__(
-        self,
-        feedback: Feedback,
-        events: Events,
-        content: Content,
-        plan: Plan,
-        start: Factors | None,
-        rng: np.random.Generator,
+        self, feedback: Feedback, content: Content, plan: Plan, start: Factors | None, rng: np.random.Generator
     ) -> None:
-        self._feedback, self._plan = feedback, plan
-        self._times = first_times(feedback.liked, events)
-        self._fashion = Fashion(feedback.liked, self._times, plan.fashion)
+        self._plan = plan
+        self._fashion = Fashion(feedback.times, plan.fashion)
         self._content = content if plan.features and content.width else None
         if start is None:
-            items = _START_LENGTH * spectral_items(feedback.liked, plan.factors, rng)
-            shifts, log_gains = np.zeros_like(items), np.full((len(DECAYS), plan.factors), -0.7, np.float32)
+            items = _COLD_LENGTH * spectral_items(feedback, plan.factors, rng)
+            shifts, gains = np.zeros_like(items), np.full((len(DECAYS), plan.factors), 0.5, np.float32)
         else:
-            items = _WARM_LENGTH * resumed_items(feedback.liked, start, rng)
-            shifts = resized((start.contexts - start.items) * start.known[:, None], len(items))
-            shifts *= _WARM_SHIFT
-            log_gains = np.log(start.gains)
+            items, gains = resumed_items(feedback, start, rng), start.gains
+            shifts = resized(start.contexts - start.items, len(items))
+            shifts[~resized(start.known, len(items))] = 0
         self._items = Parameters(items, plan.regularization)
         self._shifts = Parameters(shifts, plan.regularization)
-        self._log_gains = Parameters(log_gains)
+        self._log_gains = Parameters(np.log(gains))
         self._item_weights = Parameters(np.zeros((content.width, plan.factors), np.float32))
         self._shift_weights = Parameters(np.zeros((content.width, plan.factors), np.float32))
 
-    def shards(self, rng: np.random.Generator) -> list[Rows]:
-        if self._plan.sampler in ("uniform", "popular"):
-            return self._feedback.shards(rng)
+    @property
+    def arrays(self) -> list[Floats]:
+        parts = self._items, self._shifts, self._log_gains, self._item_weights, self._shift_weights
+        return [array for part in parts for array in (part.values, part.squares)]
+
+    def first_users(self, feedback: Feedback) -> Floats:
+        return np.empty((feedback.liked.shape[0], 0), np.float32)
+
+    def shards(self, feedback: Feedback, rng: np.random.Generator) -> list[Rows]:
+        if self._plan.sampler not in LOCAL_SAMPLERS:
+            return feedback.shards(rng)
         items = self._items.values.copy()
         normalize(items)
-        count = min(self._feedback.liked.nnz // self._feedback.shard_size + 1, _MAX_NEIGHBOURHOODS)
-        return self._feedback.shards(rng, neighbourhoods(self._feedback.liked, items, count, rng))
+        count = min(feedback.liked.nnz // feedback.shard_size + 1, _MAX_NEIGHBOURHOODS)
+        return feedback.shards(rng, neighbourhoods(feedback.liked, items, count, rng))
 
-    def learn(self, shard: Rows, rate: float, rng: np.random.Generator) -> float:
-        negatives = SharedNegatives(self._feedback, shard, self._plan.sampler, self._plan.negatives)
-        batches = self._feedback.split(shard, self._plan.negatives)
-        return sum(self._step(users, negatives, rate, rng) for users in batches)
+    def learn(self, shard: Feedback, users: Floats, rate: float, rng: np.random.Generator) -> float:
+        negatives = SharedNegatives(shard, self._plan.sampler, self._plan.negatives)
+        batches = shard.split(np.arange(len(users), dtype=np.int32), self._plan.negatives)
+        return sum(self._step(shard[batch], negatives, rate, rng) for batch in batches)
 
-    def learned(self) -> Learned:
-        items, contexts, _ = self._compose(np.arange(len(self._items.values), dtype=np.int32), self._content)
-        return Learned(np.empty((0, self._plan.factors), np.float32), items, contexts, np.exp(self._log_gains.values))
+    def learned(self, feedback: Feedback, users: Floats) -> Learned:
+        items, contexts, _ = self._compose(np.arange(len(feedback.popularity), dtype=np.int32), self._content)
+        return Learned(items[:0].copy(), items, contexts, np.exp(self._log_gains.values))
 
     def _compose(self, rows: Rows, content: Content | None) -> tuple[Floats, Floats, Floats]:
         """The q and c of some items, and the scales that made each q a unit."""
@@ -81,11 +81,11 @@ class Sequential:
         contexts += items
         return items, contexts, scales
 
-    def _step(self, users: Rows, sampler: SharedNegatives, rate: float, rng: np.random.Generator) -> float:
+    def _step(self, batch: Feedback, sampler: SharedNegatives, rate: float, rng: np.random.Generator) -> float:
         plan, gains = self._plan, np.exp(self._log_gains.values)
-        timeline = Timeline.of(self._feedback.liked, self._times, users, rng)
-        negatives, counts = sampler.draw(users, rng)
-        weights = timeline.confidences * self._feedback.item_weights[timeline.items]
+        timeline = Timeline.of(batch, rng)
+        negatives, counts = sampler.draw(batch, rng)
+        weights = timeline.confidences * batch.item_weights[timeline.items]
         offsets = self._fashion.of_positives(timeline.times, timeline.items)
         negative_offsets = self._fashion.of_negatives(timeline.times[timeline.pieces[:-1]], negatives)
 

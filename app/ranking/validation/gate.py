@@ -8,24 +8,19 @@ from app.ranking.validation.questions import histories
 
 _SAMPLED_USERS, _SAMPLED_ITEMS = 200, 2000
 _FLAT = 1e-6
+_HUGE = 1e9  # Larger factors could overflow a score.
 _CURE = "Lower RATHER_LEARNING_RATE or RATHER_REGULARIZATION, or leave them unset."
-
-
-def _is_finite(factors: Factors) -> bool:
-    # Squares must be finite too, or a score could overflow.
-    return all(
-        np.abs([array.min(initial=0), array.max(initial=0)]).max() < 1e9
-        for array in factors.to_arrays().values()
-        if array.dtype.kind == "f"
-    )
+_DIVERGED = f"Training diverged: the factors are not finite. {_CURE}"
+COLLAPSED = f"The factors have collapsed: every item gets the same score. {_CURE}"
 
 
 def fault(factors: Factors, snapshot: Snapshot) -> str | None:
     """Why these factors must not serve, if there is a reason."""
-    if not _is_finite(factors):
-        return f"Training diverged: the factors are not finite. {_CURE}"
+    arrays = (array for array in factors.to_arrays().values() if array.dtype.kind == "f")
+    if not all(-_HUGE < array.min(initial=0) <= array.max(initial=0) < _HUGE for array in arrays):
+        return _DIVERGED
     if taste_spread(factors, snapshot) < _FLAT:
-        return f"The factors have collapsed: every item gets the same score. {_CURE}"
+        return COLLAPSED
     return None
 
 

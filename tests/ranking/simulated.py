@@ -1,0 +1,49 @@
+"""Seeded logs with a planted answer, and the shortest way from one to a list."""
+
+import numpy as np
+
+from app.ranking.events import Events, ItemFeatures, Snapshot
+from app.ranking.learning import learn
+from app.ranking.options import Options
+from app.ranking.scorer import Scorer
+from app.ranking.trend import Trend
+from app.times import DAY, SECOND, UNTIMED
+
+START = 1_460_000_000 * SECOND
+HOUR = DAY // 24
+NO_ROWS = np.empty(0, np.int32)
+
+
+def snapshot_of(events, fresh=0, features=None, item_count=0):
+    users, items = (int(rows.max(initial=-1)) + 1 for rows in (events.users, events.items))
+    return Snapshot(events, users, max(items, item_count), features or ItemFeatures.none(), fresh)
+
+
+def clusters(users=300, tastes=3, size=20, each=8, times=UNTIMED, seed=0):
+    """User u chooses among the `size` items of taste `u % tastes`, the first of them more often."""
+    rng = np.random.default_rng(seed)
+    odds = 1 / np.sqrt(np.arange(size) + 2)
+    items = [u % tastes * size + rng.choice(size, each, replace=False, p=odds / odds.sum()) for u in range(users)]
+    return Events.of(np.arange(users).repeat(each), np.concatenate(items), times)
+
+
+def news(count=5000, users=150, seed=0):
+    """An article appears every hour and is read for about six, mostly by users of the same parity."""
+    rng = np.random.default_rng(seed)
+    hours = np.sort(rng.uniform(24, 24 + count / 12, count))
+    articles = np.maximum(hours - rng.exponential(6, count), 0).astype(int)
+    readers = 2 * rng.integers(users // 2, size=count) + (articles + (rng.random(count) < 0.05)) % 2
+    return Events.of(readers, articles, START + (hours * HOUR).astype(np.int64))
+
+
+def run(events, previous=None, fresh=0, **options):
+    return learn(snapshot_of(events, fresh), Options(**options), previous, lambda done: None)
+
+
+def serve(model, events):
+    return Scorer(model, Trend.of(snapshot_of(events)))
+
+
+def top(scorer, history, k=5, user=None):
+    profile = scorer.profile(user, history)
+    return scorer.rank(profile, k, profile.seen)[0].tolist()
