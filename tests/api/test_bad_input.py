@@ -42,7 +42,7 @@ def nested(depth):
         ("type", "", "1 to 256"),
         ("event_id", 1.5, "whole number"),
         *(("timestamp", value, "RFC 3339") for value in ("yesterday", "01/02/2024", True, float("nan"), 1e308)),
-        ("timestamp", time.time() + 2 * 86400, "a day ahead"),
+        pytest.param("timestamp", time.time() + 2 * 86400, "a day ahead", id="in two days"),
         *(("timestamp", value, "years 1 to 9999") for value in (1.7e18, -1e12, "0001-01-01T00:00:00+05:00")),
         ("weight", -1, "greater than or equal to 0"),
         *(("weight", value, "number") for value in ("2", True, float("nan"), float("inf"), 10**400)),

@@ -26,13 +26,14 @@ class ItemBias:
     Its signals change only then, so a score never depends on when it was last asked for.
     """
 
+    _refreshing = threading.Lock()  # On the class, so that a scorer can be sent to a cluster.
+
     def __init__(self, network: Network, trend: Trend) -> None:
         self._network = network
         self._trend = trend
         self._scores = np.zeros((len(network.constant), 0), np.float32)
         self._expiry = np.zeros(0, np.int32)
         self._minute = -1
-        self._refreshing = threading.Lock()
 
     def touch(self, rows: Rows) -> None:
         """Call this with the items of the events that the trend has just observed."""
