@@ -1,16 +1,16 @@
 """The commands that run the service."""
 
+import multiprocessing
 import os
-import signal
-import sys
 from contextlib import ExitStack, closing
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
+from starlette.types import ASGIApp
 from typer import Option, Typer
 
 from app.api.access import is_loopback
-from app.cli.supervisor import exit_with_parent, supervised_worker
+from app.cli.supervisor import exit_on_sigterm, exit_with_supervisor, supervised_worker, terminate_after
 from app.cli.terminal import migrated_database
 from app.errors import InvalidError
 from app.logs import configure_logging
@@ -19,6 +19,8 @@ from app.store import schema
 from app.store.database import Database
 
 SHUTDOWN_SECONDS = 20
+WORKER_STOP_SECONDS = 8
+SERVER_STOP_SECONDS = WORKER_STOP_SECONDS + 2  # From the end of its last request. It outlasts its worker.
 
 Port = Annotated[int, Option(min=1, max=65535)]
 
@@ -42,7 +44,7 @@ def serve(
             " Set RATHER_API_KEY and RATHER_ADMIN_KEY, or RATHER_ALLOW_NO_KEY=true."
         )
     configure_logging(settings.log_format)
-    _exit_cleanly_on_sigterm()
+    exit_on_sigterm(SERVER_STOP_SECONDS)
     with closing(Database(settings.database_url.get_secret_value())) as database:
         if database.is_a_file:  # A server may come up later, and is waited for. A bad path never mends.
             schema.migrate(database)
@@ -52,7 +54,7 @@ def serve(
         if trainer:
             stack.enter_context(supervised_worker())
         uvicorn.run(
-            "app.api.application:app_from_environment",
+            "app.cli.service:_application",
             factory=True,
             host=host,
             port=port,
@@ -71,9 +73,9 @@ def serve(
 @commands.command()
 def worker(supervised: Annotated[bool, Option("--supervised", hidden=True)] = False) -> None:
     """Retrain on a schedule. Any number may run; one trains at a time."""
-    _exit_cleanly_on_sigterm()
+    exit_on_sigterm(WORKER_STOP_SECONDS)
     if supervised:
-        exit_with_parent()
+        exit_with_supervisor()
     from app.training.worker import work
 
     settings = Settings.from_environment()
@@ -90,7 +92,7 @@ def demo(port: Port = 8000) -> None:
     from app.cli import demo_shop
     from app.cli.training import train
 
-    _exit_cleanly_on_sigterm()
+    exit_on_sigterm(SERVER_STOP_SECONDS)
     with TemporaryDirectory(prefix="rather-demo-") as folder:
         os.environ["RATHER_DATABASE_URL"] = f"sqlite:///{folder}/demo.db"
         with migrated_database(Settings.from_environment()) as database:
@@ -107,5 +109,10 @@ def migrate() -> None:
         print("The database is up to date.")
 
 
-def _exit_cleanly_on_sigterm() -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+def _application() -> ASGIApp:
+    """What each API process calls."""
+    from app.api.application import app_from_environment
+
+    if parent := multiprocessing.parent_process():  # Otherwise they outlive a killed parent, and keep its port.
+        terminate_after(parent.join)
+    return app_from_environment()

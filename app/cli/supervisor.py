@@ -1,4 +1,4 @@
-"""Keeps a worker process running beside the API, and no longer."""
+"""Keeps a worker running beside the API, and sees that every process ends when it should."""
 
 import logging
 import os
@@ -6,10 +6,9 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-STOP_SECONDS = 8
+from typing import NoReturn
 
 logger = logging.getLogger(__name__)
 
@@ -39,12 +38,30 @@ def supervised_worker() -> Iterator[None]:
         supervisor.join()
 
 
-def exit_with_parent() -> None:
-    """The parent holds our standard input open, so it closes however the parent ends, even by SIGKILL."""
+def exit_on_sigterm(seconds: float) -> None:
+    """Unwind and exit with 0. A call to a frozen database never returns, so after `seconds` the process is cut off."""
 
+    def cut_off() -> NoReturn:
+        logger.warning("Stopping took over %d seconds, and is cut short.", seconds)
+        os._exit(1)
+
+    def unwind(*_: object) -> NoReturn:
+        deadline = threading.Timer(seconds, cut_off)
+        deadline.daemon = True
+        deadline.start()
+        sys.exit(0)
+
+    signal.signal(signal.SIGTERM, unwind)
+
+
+def exit_with_supervisor() -> None:
+    """The supervisor holds our standard input open, so it closes however that process ends, even by SIGKILL."""
+    terminate_after(lambda: os.read(sys.stdin.fileno(), 1))
+
+
+def terminate_after(wait: Callable[[], object]) -> None:
     def watch() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        signal.alarm(STOP_SECONDS)  # Unhandled, so it ends a process that is stuck on a frozen database.
+        wait()
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, name="parent watch", daemon=True).start()

@@ -1,5 +1,6 @@
 """How each kind of database is opened and locked. No other module connects."""
 
+import re
 import sqlite3
 import time
 from collections.abc import Callable
@@ -26,6 +27,9 @@ class Engines:
 
 
 def open_engines(text: str) -> Engines:
+    # The rest of such a password would be taken for the host, and quoted in errors.
+    if re.match(r"postgres.*://[^:/]*:.*@.*@", text):
+        raise InvalidError("RATHER_DATABASE_URL: write each @ as %40, except the one before the host.")
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
