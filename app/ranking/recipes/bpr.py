@@ -3,18 +3,20 @@
 import numpy as np
 
 from app.ranking.events import Floats, Rows
-from app.ranking.factors import Factors
+from app.ranking.factors import DECAYS, Factors
 from app.ranking.jit import kernel
-from app.ranking.recipes.feedback import Feedback
-from app.ranking.recipes.graph import adjacency, resumed_items, spectral_items
+from app.ranking.recipes.feedback import Feedback, pairs
+from app.ranking.recipes.graph import from_audiences, resumed_items, spectral_items
 from app.ranking.recipes.plan import Plan
+from app.ranking.recipes.prefetch import prefetch
 from app.ranking.recipes.recipe import Learned
 from app.ranking.recipes.rows import normalize
 from app.ranking.sampling import NO_NEGATIVE, draw_negatives, draws_per_triple, negative_pool
 
+# After training, each user and item takes in this much of its neighbours in the graph.
 _SMOOTHING = 0.3
-_ALPHA = 0.5
-_GAINS = (0, 0, 0, 0.3)
+# The rows of a triple are fetched while this many before it are worked on.
+_AHEAD = 4
 
 
 class Bpr:
@@ -42,16 +44,15 @@ class Bpr:
         passed_starts = passed.indptr * (sampler == "exposed")
         draws, seed = draws_per_triple(sampler), int(rng.integers(2**63))
         negatives = draw_negatives(liked.indptr, liked.indices, passed_starts, passed.indices, self._pool, draws, seed)
-        owners = np.arange(len(users), dtype=np.int32).repeat(shard.degrees)
         weights = liked.data * shard.item_weights[liked.indices]
-        return ascend(users, self._items, owners, liked.indices, negatives, weights, rate, self._plan.regularization)
+        return ascend(users, self._items, *pairs(liked), negatives, weights, rate, self._plan.regularization)
 
     def learned(self, feedback: Feedback, users: Floats) -> Learned:
-        items = self._items.copy()
-        for rows, block in adjacency(feedback):
-            items += _SMOOTHING * (block.T @ users[rows])
-        contexts = self._items * (np.maximum(feedback.popularity, 1) ** -_ALPHA).astype(np.float32)[:, None]
-        gains = np.array(_GAINS, np.float32)[:, None].repeat(self._plan.factors, axis=1)
+        items = self._items + _SMOOTHING * from_audiences(feedback, users)
+        # A user's share of the smoothing is left to `Factors.terms`, so that it follows their live history.
+        contexts = self._items / np.sqrt(np.maximum(feedback.popularity, 1), dtype=np.float32)[:, None]
+        gains = np.zeros((len(DECAYS), self._plan.factors), np.float32)
+        gains[DECAYS == 1] = _SMOOTHING
         return Learned(users.copy(), items, contexts, gains)
 
 
@@ -68,29 +69,45 @@ def ascend(
 ) -> float:
     """Take one step for each triple, against the best-scoring of its negatives. Returns the summed loss."""
     rate, keep = np.float32(learning_rate), np.float32(1 - learning_rate * regularization)
-    loss = 0.0
+    loss, likelihood = 0.0, 1.0
     for triple in range(len(users)):
-        u, i, j = users[triple], positives[triple], NO_NEGATIVE
-        hardest = np.float32(-np.inf)
+        coming = min(triple + _AHEAD, len(users) - 1)
+        prefetch(q, positives[coming])
         for draw in range(negatives.shape[1]):
-            item = negatives[triple, draw]
-            if item != NO_NEGATIVE:
-                score = np.float32(0)
-                for f in range(p.shape[1]):
-                    score += p[u, f] * q[item, f]
-                if score > hardest:
-                    j, hardest = item, score
-        if j == NO_NEGATIVE:
+            prefetch(q, negatives[coming, draw])
+
+        # Unsigned rows spare Numba its handling of negative indices.
+        u, i, negative = np.uint32(users[triple]), np.uint32(positives[triple]), negatives[triple, 0]
+        if negatives.shape[1] > 1:
+            negative = _hardest(p[u], q, negatives[triple])
+        if negative == NO_NEGATIVE:
             continue
-        margin = -hardest
+        j, margin = np.uint32(negative), np.float32(0)
         for f in range(p.shape[1]):
-            margin += p[u, f] * q[i, f]
+            margin += p[u, f] * (q[i, f] - q[j, f])
         error = np.float32(1) / (np.float32(1) + np.exp(margin))
-        loss -= np.log(max(np.float32(1) - error, np.float32(1e-7)))
         step = rate * weights[triple] * error
         for f in range(p.shape[1]):
-            user, positive, negative = p[u, f], q[i, f], q[j, f]
-            p[u, f] = keep * user + step * (positive - negative)
-            q[i, f] = keep * positive + step * user
-            q[j, f] = keep * negative - step * user
-    return loss
+            user, liked, other = p[u, f], q[i, f], q[j, f]
+            p[u, f] = keep * user + step * (liked - other)
+            q[i, f] = keep * liked + step * user
+            q[j, f] = keep * other - step * user
+
+        # A logarithm for each triple would take a fifth of the time.
+        likelihood *= max(np.float32(1) - error, np.float32(1e-7))
+        if likelihood < 1e-200:
+            loss, likelihood = loss - np.log(likelihood), 1.0
+    return float(loss - np.log(likelihood))
+
+
+@kernel
+def _hardest(user: Floats, q: Floats, negatives: Rows) -> int:
+    hardest, best = NO_NEGATIVE, np.float32(-np.inf)
+    for item in negatives:
+        if item != NO_NEGATIVE:
+            score = np.float32(0)
+            for f in range(len(user)):
+                score += user[f] * q[np.uint32(item), f]
+            if score > best:
+                hardest, best = item, score
+    return hardest

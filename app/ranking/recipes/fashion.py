@@ -26,7 +26,8 @@ class Fashion:
         counts = np.zeros((liked_at.shape[1], len(periods)), np.float32)
         for start in range(0, len(times), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            np.add.at(counts, (liked_at.indices[chunk], self._bounds.searchsorted(times[chunk])), 1)
+            cells = liked_at.indices[chunk] * np.intp(len(periods)) + self._bounds.searchsorted(times[chunk])
+            np.add.at(counts.ravel(), cells, np.float32(1))
         self._counts = counts @ _SPILL ** abs(periods[:, None] - periods) + _PRIOR
 
     def of_positives(self, times: NDArray[np.int64], items: Rows) -> Floats:

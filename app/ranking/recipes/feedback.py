@@ -31,22 +31,22 @@ class Feedback:
     def of(cls, snapshot: Snapshot, propensity_weighting: bool = False) -> Self:
         events, shape = snapshot.events, (snapshot.user_count, snapshot.item_count)
 
-        def pairs(chosen: Mask, values: NDArray[Any]) -> csr_array:
+        def summed(chosen: Mask, values: NDArray[Any]) -> csr_array:
             part = slice(None) if chosen.all() else chosen  # A slice copies nothing.
             return csr_array((values[part], (events.users[part], events.items[part])), shape=shape)
 
         disliked = events.kinds == Kind.DISLIKE
-        liked = pairs(events.kinds == Kind.POSITIVE, events.strengths)
+        liked = summed(events.kinds == Kind.POSITIVE, events.strengths)
         liked.data = confidence(liked.data)
         if disliked.any():
-            liked = liked - liked * pairs(disliked, disliked)
+            liked = liked - liked * summed(disliked, disliked)
         popularity = np.bincount(liked.indices, minlength=snapshot.item_count)
 
         times = np.full(liked.nnz, np.iinfo(np.int64).max)
         _keep_earliest(times, liked.indptr, liked.indices, events.users, events.items, events.kinds, events.times)
 
         shown = (disliked | (events.kinds == Kind.IMPRESSION)) & (popularity > 0)[events.items]
-        passed = pairs(shown, shown)
+        passed = summed(shown, shown)
         if passed.nnz:
             passed = passed > liked.astype(bool)
         item_weights = np.ones(snapshot.item_count, np.float32)
@@ -79,6 +79,11 @@ class Feedback:
         total = degrees.sum()
         runs = (np.cumsum(degrees) - degrees) * max(round(total / size), 1) // total
         return np.split(users, np.flatnonzero(np.diff(runs)) + 1)
+
+
+def pairs(matrix: csr_array) -> tuple[Rows, Rows]:
+    """The user and the item of each entry."""
+    return np.arange(matrix.shape[0], dtype=np.int32).repeat(np.diff(matrix.indptr)), matrix.indices
 
 
 def _inverse_propensities(exposure: NDArray[np.intp], popularity: NDArray[np.intp]) -> Floats:

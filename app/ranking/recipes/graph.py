@@ -1,36 +1,35 @@
 """What the graph of who likes what gives cheaply: a place to start from, and groups of similar users."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from app.ranking.events import Floats
+from app.ranking.events import Floats, Rows
 from app.ranking.factors import Factors
+from app.ranking.jit import kernel
 from app.ranking.recipes.feedback import Feedback
+from app.ranking.recipes.prefetch import prefetch
 from app.ranking.recipes.rows import normalize, resized
 
 _POWER_STEPS = 3
 _USERS_AT_ONCE = 32_768
 
 
-def adjacency(feedback: Feedback) -> Iterator[tuple[slice, csr_array]]:
-    """Each positive over the root of its user's degree and of its item's, for a block of users at a time."""
-    for users in _blocks(feedback.liked):
-        block = feedback.liked[users]
-        degrees = np.diff(block.indptr)
-        weights = (feedback.popularity[block.indices] * degrees.repeat(degrees)).astype(np.float32) ** -0.5
-        yield users, csr_array((weights, block.indices, block.indptr), shape=block.shape)
+def from_audiences(feedback: Feedback, users: Floats) -> Floats:
+    """A' P, where A holds each positive over the root of its user's degree and of its item's."""
+    return _spread(feedback.liked.indptr, feedback.liked.indices, _item_scales(feedback), users, False)
+
+
+def from_neighbours(feedback: Feedback, items: Floats) -> Floats:
+    """A' A Q: for each item, a sum over the items that its audience likes."""
+    return _spread(feedback.liked.indptr, feedback.liked.indices, _item_scales(feedback), items, True)
 
 
 def spectral_items(feedback: Feedback, factors: int, rng: np.random.Generator) -> Floats:
     """Unit rows that lie close for items with the same audience, by a few steps of subspace iteration."""
     items = rng.standard_normal((len(feedback.popularity), factors), np.float32)
     for _ in range(_POWER_STEPS):
-        spread = np.zeros_like(items)
-        for _, block in adjacency(feedback):
-            spread += block.T @ (block @ items)
+        spread = from_neighbours(feedback, items)
         variances, directions = np.linalg.eigh(spread.T @ spread)
         # The floor keeps rounding noise small where the log has fewer dimensions than there are factors.
         items = spread @ (directions / np.sqrt(np.maximum(variances, 1e-4 * variances[-1] + 1e-12)))
@@ -44,12 +43,8 @@ def resumed_items(feedback: Feedback, start: Factors, rng: np.random.Generator) 
     known, liked = resized(start.known, len(items)), feedback.popularity > 0
     items[~(known & liked)] = 0
     newer = np.flatnonzero(liked & ~known)
-    placed = 1e-4 * rng.standard_normal((len(newer), items.shape[1]), np.float32)
-    for _, block in adjacency(feedback):
-        audiences = block[:, newer]
-        fans = np.flatnonzero(np.diff(audiences.indptr))
-        placed += audiences[fans].T @ (block[fans] @ items)
-    items[newer] = placed
+    noise = 1e-4 * rng.standard_normal((len(newer), items.shape[1]), np.float32)
+    items[newer] = from_neighbours(feedback, items)[newer] + noise
     normalize(items)
     return items
 
@@ -65,8 +60,33 @@ def neighbourhoods(liked: csr_array, items: Floats, count: int, rng: np.random.G
         centres = (nearest == np.arange(count)[:, None]) @ sample
         normalize(centres)
     affinities = items @ centres.T
-    return np.concatenate([(liked[users] @ affinities).argmax(axis=1) for users in _blocks(liked)])
+    blocks = (liked[start : start + _USERS_AT_ONCE] for start in range(0, liked.shape[0], _USERS_AT_ONCE))
+    return np.concatenate([(block @ affinities).argmax(axis=1) for block in blocks])
 
 
-def _blocks(liked: csr_array) -> list[slice]:
-    return [slice(start, start + _USERS_AT_ONCE) for start in range(0, liked.shape[0], _USERS_AT_ONCE)]
+def _item_scales(feedback: Feedback) -> Floats:
+    return np.asarray(np.maximum(feedback.popularity, 1) ** -0.5, np.float32)
+
+
+@kernel
+def _spread(starts: Rows, items: Rows, item_scales: Floats, source: Floats, from_items: bool) -> Floats:
+    """One pass over the users, so that no matrix with a row for each of them is made."""
+    spread = np.zeros((len(item_scales), source.shape[1]), np.float32)
+    vector = np.empty(source.shape[1], np.float32)
+    for user in range(len(starts) - 1):
+        scale = np.float32(1 / np.sqrt(max(starts[user + 1] - starts[user], 1)))
+        for f in range(len(vector)):
+            vector[f] = 0 if from_items else source[user, f]
+        for n in range(starts[user], starts[user + 1] if from_items else 0):
+            prefetch(source, items[min(n + 4, len(items) - 1)])
+            item = np.uint32(items[n])
+            weight = scale * item_scales[item]
+            for f in range(len(vector)):
+                vector[f] += weight * source[item, f]
+        for n in range(starts[user], starts[user + 1]):
+            prefetch(spread, items[min(n + 4, len(items) - 1)])
+            item = np.uint32(items[n])
+            weight = scale * item_scales[item]
+            for f in range(len(vector)):
+                spread[item, f] += weight * vector[f]
+    return spread

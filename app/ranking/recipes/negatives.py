@@ -4,7 +4,8 @@ import numpy as np
 
 from app.ranking.events import Floats, Rows
 from app.ranking.options import Sampler
-from app.ranking.recipes.feedback import Feedback
+from app.ranking.recipes.feedback import Feedback, pairs
+from app.ranking.recipes.rows import distinct
 from app.ranking.sampling import EXPOSED_SHARE, POPULARITY_POWER
 
 # These samplers take a share of their negatives from what a shard of similar users likes.
@@ -28,16 +29,15 @@ class SharedNegatives:
     def draw(self, batch: Feedback, rng: np.random.Generator) -> tuple[Rows, Floats]:
         """Sorted distinct items, and for each user how many items each of them stands for."""
         # Evenly spaced draws hit every item within one of its expected number of times.
-        drawn = np.unique(self._bounds.searchsorted(np.arange(self._size) + rng.random()))
+        drawn = distinct(self._bounds.searchsorted(np.arange(self._size) + rng.random()))
         passers, passed, shares = self._draw_passed(batch, rng)
-        negatives = np.union1d(self._pool[drawn], passed)
+        negatives = distinct(self._pool[drawn], passed)
 
-        counts = np.zeros((batch.liked.shape[0], len(negatives)), np.float32)
         shared = np.zeros(len(negatives), np.float32)
         shared[negatives.searchsorted(self._pool[drawn])] = 1 / np.minimum(self._expected[drawn], 1)
-        counts += shared
+        counts = np.tile(shared, (batch.liked.shape[0], 1))
         counts[passers, negatives.searchsorted(passed)] += shares * len(self._pool)
-        likers, liked = batch.liked.tocoo().coords
+        likers, liked = pairs(batch.liked)
         columns = negatives[:-1].searchsorted(liked)
         own = negatives[columns] == liked
         counts[likers[own], columns[own]] = 0
@@ -45,7 +45,7 @@ class SharedNegatives:
 
     def _draw_passed(self, batch: Feedback, rng: np.random.Generator) -> tuple[Rows, Rows, Floats]:
         """Some of what the users passed over: who, what, and its weight as a share of the catalogue's."""
-        passers, passed = batch.passed.tocoo().coords
+        passers, passed = pairs(batch.passed)
         kept = rng.permutation(len(passed))[: self._passed_size]
         passers, passed = passers[kept], passed[kept]
         return passers, passed, EXPOSED_SHARE / (1 - EXPOSED_SHARE) / np.bincount(passers)[passers]

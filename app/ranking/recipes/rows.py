@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from app.ranking.events import Floats, Rows
 from app.ranking.jit import kernel
+from app.ranking.recipes.prefetch import prefetch
 
 Value = TypeVar("Value", bound=np.generic)
 
@@ -16,6 +17,12 @@ def resized(array: NDArray[Value], rows: int) -> NDArray[Value]:
     copy = np.zeros((rows, *array.shape[1:]), array.dtype)
     copy[: len(array)] = array[:rows]
     return copy
+
+
+def distinct(*arrays: NDArray[Value]) -> NDArray[Value]:
+    """Their values, sorted, once each. NumPy's `unique` hashes, which is ten times as slow for a batch."""
+    values = np.sort(np.concatenate(arrays))
+    return np.delete(values, np.flatnonzero(values[1:] == values[:-1]))
 
 
 class Parameters:
@@ -34,6 +41,7 @@ class Parameters:
 def _descend(values: Floats, squares: Floats, rows: Rows, gradient: Floats, rate: float, regularization: float) -> None:
     pull = np.float32(regularization)
     for n in range(len(rows)):
+        prefetch(values, rows[min(n + 2, len(rows) - 1)])
         row, square = rows[n], np.float32(0)
         for f in range(values.shape[1]):
             slope = gradient[n, f] + pull * values[row, f]
@@ -42,6 +50,18 @@ def _descend(values: Floats, squares: Floats, rows: Rows, gradient: Floats, rate
         step = np.float32(rate / np.sqrt(squares[row]))
         for f in range(values.shape[1]):
             values[row, f] -= step * (gradient[n, f] + pull * values[row, f])
+
+
+@kernel
+def gather(matrix: Floats, rows: Rows) -> Floats:
+    """`matrix[rows]`, without waiting on memory for each row."""
+    gathered = np.empty((len(rows), matrix.shape[1]), np.float32)
+    for n in range(len(rows)):
+        prefetch(matrix, rows[min(n + 4, len(rows) - 1)])
+        row = np.uint32(rows[n])
+        for f in range(matrix.shape[1]):
+            gathered[n, f] = matrix[row, f]
+    return gathered
 
 
 @kernel

@@ -13,7 +13,7 @@ from app.ranking.recipes.memory import remember, undo_remember
 from app.ranking.recipes.negatives import LOCAL_SAMPLERS, SharedNegatives
 from app.ranking.recipes.plan import Plan
 from app.ranking.recipes.recipe import Learned
-from app.ranking.recipes.rows import Parameters, normalize, resized, undo_normalize
+from app.ranking.recipes.rows import Parameters, gather, normalize, resized, undo_normalize
 from app.ranking.recipes.timeline import Timeline
 
 _MAX_NEIGHBOURHOODS = 32
@@ -73,7 +73,7 @@ class Sequential:
 
     def _compose(self, rows: Rows, content: Content | None) -> tuple[Floats, Floats, Floats]:
         """The q and c of some items, and the scales that made each q a unit."""
-        items, contexts = self._items.values[rows], self._shifts.values[rows]
+        items, contexts = gather(self._items.values, rows), gather(self._shifts.values, rows)
         if content is not None:
             items += content.project(self._item_weights.values)
             contexts += content.project(self._shift_weights.values)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from app.ranking.events import Floats, Rows
 from app.ranking.recipes.feedback import Feedback
+from app.ranking.recipes.rows import distinct
 
 PIECES = 2
 # Only a user's newest positives are learned from, which bounds a batch and the say of a bot.
@@ -36,8 +37,8 @@ class Timeline(NamedTuple):
         order = np.lexsort((rng.random(liked.nnz, np.float32), times, owners))[newest]
 
         users = _run_starts(owners[order])
-        moments = np.union1d(users, _run_starts(times[order]))
-        pieces = np.unique(moments[:-1] + np.arange(PIECES + 1)[:, None] * np.diff(moments) // PIECES)
+        moments = distinct(users, _run_starts(times[order]))
+        pieces = distinct(*moments[:-1] + np.arange(PIECES + 1)[:, None] * np.diff(moments) // PIECES)
         nesting = moments.searchsorted(users), pieces.searchsorted(moments), pieces
         return cls(*nesting, liked.indices[order], liked.data[order], times[order])
 
