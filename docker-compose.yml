@@ -1,22 +1,26 @@
 name: rather
 
-x-rather: &rather
+x-image: &image
   build: .
   restart: unless-stopped
   stop_grace_period: 30s
+
+x-rather: &rather
+  <<: *image
   depends_on:
     postgres:
       condition: service_healthy
   environment:
     RATHER_DATABASE_URL: postgresql://rather@postgres:5432/rather
     PGPASSWORD: &password ${POSTGRES_PASSWORD:-rather}
-    # The port is published on this machine only. Set both keys before you change that.
+    # Ports are published on this machine only. Set both keys before you change that.
     RATHER_ALLOW_NO_KEY: "true"
     # A name with no value is passed on from your shell, or from a file .env beside this one.
     RATHER_ADMIN_KEY:
     RATHER_ALLOWED_HOSTS:
     RATHER_API_KEY:
     RATHER_BLEND:
+    RATHER_DASK_ADDRESS:
     RATHER_EPOCHS:
     RATHER_EVENT_WEIGHTS:
     RATHER_FACTORS:
@@ -48,7 +52,7 @@ services:
       interval: 2s
       retries: 30
 
-  api:
+  api: &api
     <<: *rather
     command: [serve, --host, 0.0.0.0, --port, "8000", --no-trainer]
     ports:
@@ -61,6 +65,64 @@ services:
   worker:
     <<: *rather
     command: [worker]
+
+  # RATHER_DASK_ADDRESS=tcp://scheduler:8786 docker compose --profile cluster up
+  # Whoever reaches a scheduler can run any code on its workers, so its port is never published.
+  scheduler:
+    <<: *image
+    profiles: [cluster]
+    entrypoint: [dask]
+    command: [scheduler, --host, scheduler, --port, "8786", --no-dashboard]
+
+  dask-worker:
+    <<: *image
+    profiles: [cluster]
+    entrypoint: [dask]
+    command: [worker, "tcp://scheduler:8786", --no-dashboard]
+    depends_on: [scheduler]
+    deploy:
+      replicas: 2
+
+  replica:
+    <<: *api
+    profiles: [cluster]
+    ports: []
+    deploy:
+      replicas: 2
+
+  proxy:
+    image: haproxy:3.2
+    profiles: [cluster]
+    restart: unless-stopped
+    depends_on: [replica]
+    ports:
+      - 127.0.0.1:${PROXY_PORT:-8080}:8080
+    configs:
+      - source: proxy
+        target: /usr/local/etc/haproxy/haproxy.cfg
+
+configs:
+  proxy:
+    content: |
+      global
+        maxconn 8192
+
+      # Docker's own name server, which gives one address for each replica.
+      resolvers docker
+        nameserver docker 127.0.0.11:53
+        accepted_payload_size 8192
+
+      listen rather
+        mode http
+        bind :8080
+        timeout connect 2s
+        timeout client 1m
+        timeout server 10m  # Erasing a long history takes many steps.
+        balance leastconn
+        # Only a request that never reached a replica goes to another, so nothing is written twice.
+        option redispatch 1
+        option httpchk GET /health/ready
+        server-template replica 16 replica:8000 check resolvers docker resolve-prefer ipv4 init-addr none
 
 volumes:
   postgres:

@@ -88,9 +88,9 @@ def ids(reply):
 class Deployment(ExitStack):
     """One database, and all that a test starts on it. Keyword arguments are settings, such as `factors=16`."""
 
-    def __init__(self, database_url, folder):
+    def __init__(self, database_url, folder, command=COMMAND):
         super().__init__()
-        self.folder = folder
+        self.folder, self.command = folder, command
         self.settings = {"database_url": database_url, "threads": 1, "lease_seconds": 3}
 
     def open(self, **settings):
@@ -109,27 +109,32 @@ class Deployment(ExitStack):
         return inherited | {f"RATHER_{name.upper()}": str(value) for name, value in (self.settings | settings).items()}
 
     def run(self, *arguments, **settings):
-        command, environment = [COMMAND, *map(str, arguments)], self.environment(**settings)
+        command, environment = [self.command, *map(str, arguments)], self.environment(**settings)
         return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=600)
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, **settings):
+        return self.spawn([self.command, *map(str, arguments)], cwd=self.folder, env=self.environment(**settings))
+
+    def spawn(self, command, **options):
         """A real process, with all that it prints in the file `process.log`."""
-        log = self.folder / f"{arguments[0]}-{time.monotonic_ns()}.log"
+        log = self.folder / f"{command[1]}-{time.monotonic_ns()}.log"
         with log.open("wb") as output:
-            command, environment = [COMMAND, *map(str, arguments)], self.environment(**options)
-            process = subprocess.Popen(command, cwd=self.folder, env=environment, stdout=output, stderr=output)
+            process = subprocess.Popen(command, stdout=output, stderr=output, **options)
         process.log = log
         self.callback(_end, process)
         return process
 
     def serve(self, *arguments, command="serve", wait=True, **settings):
-        """An API in a real process, which is `api.process`."""
         port = free_port()
+        return self.connect(self.start(command, "--port", port, *arguments, **settings), port, wait)
+
+    def connect(self, process, port, wait=True):
+        """The API of a real process, which is `api.process`."""
         api = Api(self.enter_context(httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False)))
-        api.process = self.start(command, "--port", port, *arguments, **settings)
+        api.process = process
         if wait:
-            eventually(lambda: api.process.poll() is not None or api.is_ready())
-            assert api.process.poll() is None, api.process.log.read_text()
+            eventually(lambda: process.poll() is not None or api.is_ready())
+            assert process.poll() is None, process.log.read_text()
         return api
 
 
