@@ -7,7 +7,7 @@ from app.store import leases, runs
 from app.store.database import Connection
 from app.store.head import read_head
 
-# Until there is a model, a trickle of events is tried this often.
+# Until there is a model, a trickle of events is tried this often at first. A log that never suffices is tried ever less.
 FIRST_MODEL_INTERVAL = 3
 
 
@@ -29,6 +29,6 @@ def why_not_due(connection: Connection, interval: float) -> str | None:
         outcome = f" It was {last.state}: {last.reason}" if last.reason else ""
         return f"Nothing has changed since run {last.id}.{outcome}"
     if head.model_version is None and last.state == "skipped":
-        interval = min(interval, FIRST_MODEL_INTERVAL)
+        interval = min(interval, FIRST_MODEL_INTERVAL + last.id // 4)
     wait = math.ceil(interval - (times.now() - last.finished_at) / times.SECOND)
     return f"There is new data; the next run starts in {wait} s." if wait > 0 else None

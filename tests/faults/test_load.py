@@ -1,18 +1,27 @@
 """More work than a process can take, and work that must not pile up."""
 
 import gc
+import re
 import resource
 import select
+import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psutil
+import pytest
 from sqlalchemy import func
 from sqlalchemy import select as query
 
 from app.api.envelope import MAX_IN_FLIGHT
+from app.api.inputs import BODY_BYTES_IN_FLIGHT, MAX_BODY_BYTES
+from app.ranking.habits import Habits
 from app.serving.gateway import WAITING_EVENTS
-from app.store import models, tables
+from app.store import log, models, runs, tables
 from app.store.database import Database
+from app.store.feed import LONG_HISTORY
+from app.training.schedule import FIRST_MODEL_INTERVAL, why_not_due
 from app.values import MAX_ENTRIES
 from tests.faults.interference import HeldPost, writes_blocked
 from tests.harness import PATIENCE, eventually, two_clusters
@@ -52,40 +61,79 @@ def test_events_past_what_may_wait_for_a_commit_are_shed_and_not_stored(rather_o
             assert bool(api.history(str(user), limit=1)) == (status == 200)
 
 
-def test_others_are_answered_while_a_very_long_history_is_read(rather):
-    writer = rather.open()
-    writer.send(two_clusters())
-    rather.train()
-    for _ in range(20):
-        writer.like("crawler", *[f"a-{item}" for item in range(20)] * (MAX_ENTRIES // 20))
-    api = rather.serve("--no-trainer")
-    api.list_for("a0")
-    long = HeldPost(api, "/recommendations", {"user_id": "crawler"})
+def test_bodies_take_bounded_memory_however_long_or_many_they_are(rather_on_sqlite):
+    api = rather_on_sqlite.serve("--no-trainer")
+    process = psutil.Process(api.process.pid)
+    before = process.memory_info().rss
+    large = "x" * (MAX_BODY_BYTES - 2)
 
-    long.release()
-    others = [api.list_for(f"b{user}") for user in range(3)]
-    answered_first, _, _ = select.select([long.socket], [], [], 0)
+    pieces = (b" " * MAX_BODY_BYTES for _ in range(32))
+    endless = api.post("/interactions", content=pieces, headers={"Content-Type": "application/json"})
+    held = [HeldPost(api, "/interactions", large) for _ in range(4 * BODY_BYTES_IN_FLIGHT // MAX_BODY_BYTES)]
+    for request in held:
+        request.send_all_but_the_last_byte()
 
-    assert not answered_first
-    assert {reply["strategy"] for reply in others} == {"personalized"}
-    status, reply = long.reply()
-    assert (status, reply["strategy"]) == (200, "personalized")
-    assert not {item["item_id"] for item in reply["items"]} & {f"a-{item}" for item in range(20)}
+    assert endless.status_code == 413
+    assert process.memory_info().rss - before < 2 * BODY_BYTES_IN_FLIGHT
+    for request in held:
+        request.release()
+    assert {request.reply()[0] for request in held} == {422, 503}
+    assert api.post("/interactions", json=large).status_code == 422, "the room is given back"
+
+
+@pytest.mark.parametrize(("owner", "step"), [(log, "read_of_users"), (Habits, "of")], ids=["read", "weighed"])
+def test_others_are_answered_while_a_long_history_is(rather, trained, monkeypatch, owner, step):
+    consumed = [f"a-{item}" for item in range(20)]
+    trained.like("crawler", *consumed * (LONG_HISTORY // len(consumed) + 1))
+    trained.list_for("a0")
+    reached, finish, take_step = threading.Event(), threading.Event(), getattr(owner, step)
+
+    def stall_if_long(*arguments):
+        result = take_step(*arguments)
+        if len(result if owner is log else arguments[0]) > LONG_HISTORY:
+            reached.set()
+            assert finish.wait(PATIENCE)
+        return result
+
+    monkeypatch.setattr(owner, step, stall_if_long)
+    with ThreadPoolExecutor(1) as pool:
+        long = pool.submit(trained.ids_for, "crawler")
+        assert reached.wait(PATIENCE)
+        trained.like("b0", "b-0")
+        other = trained.list_for("b0")
+        assert not long.done()
+        finish.set()
+
+    assert (other["strategy"], "stale" in other) == ("personalized", False)
+    assert len(set(long.result()) - set(consumed)) == 10
+
+
+def test_a_log_that_never_suffices_is_tried_ever_less_often(api, database):
+    api.like("ana", "mug", type="impression")
+
+    def skip_runs(transaction):
+        for _ in range(100):
+            runs.finish(transaction, runs.start(transaction).id, "skipped", "Too few events.")
+
+    database.write(skip_runs)
+
+    wait = re.search(r"starts in (\d+) s", database.read(why_not_due, 600))
+    assert int(wait[1]) > FIRST_MODEL_INTERVAL
 
 
 def test_memory_levels_off_over_many_users_and_models_and_so_does_storage(rather_on_sqlite, sqlite_url):
     rather, rounds, users = rather_on_sqlite, models.KEPT + 3, 120
     api = rather.open(history_cache_mb=0.1)
-    api.send(two_clusters(users=2 * rounds * users))
+    api.send(two_clusters(users=2 * rounds * users, each=5))
     memory, storage = [], []
     database = rather.enter_context(closing(Database(sqlite_url)))
     count_chunks = query(func.count()).select_from(tables.chunks)
 
-    rather.train(epochs=1, model="bpr")
-    tracemalloc.start()
     rather.callback(tracemalloc.stop)
     for turn in range(rounds):
-        version = rather.train(epochs=1, model="bpr").model_version
+        if turn == 2:  # Traced, loading the kernels would be very slow.
+            tracemalloc.start()
+        version = rather.train(epochs=1, model="bpr", blend=False).model_version
         eventually(lambda version=version: api.list_for("a0")["model_version"] == version)
         for user in range(turn * users, (turn + 1) * users):
             api.list_for(f"a{user}")
@@ -93,7 +141,6 @@ def test_memory_levels_off_over_many_users_and_models_and_so_does_storage(rather
         memory.append(tracemalloc.get_traced_memory()[0])
         storage.append(database.read(lambda connection: connection.scalar(count_chunks)))
 
-    print(memory, storage)
     # Kept, each round's histories would add 200 kB, and its model more.
     assert memory[-1] - memory[-4] < 150_000
     assert storage[-1] == storage[-4]

@@ -1,6 +1,7 @@
 """What real processes report, and what they must keep to themselves."""
 
 import json
+import re
 from urllib.parse import quote
 
 import pytest
@@ -8,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from app.errors import InvalidError
 from app.store.database import Database
+from tests.conftest import ROOT
 from tests.faults.interference import descendants
 from tests.harness import eventually, two_clusters
 
@@ -40,6 +42,19 @@ def test_either_of_two_workers_reports_the_counts_of_both(rather_on_sqlite):
             assert total(api, "rather_stored_events") == sent
         finally:
             sleeper.resume()
+
+
+def test_every_metric_that_the_manual_and_its_alerts_name_is_served(rather_on_sqlite):
+    named = set(re.findall(r"\brather_\w+", (ROOT / "docs/operations.md").read_text()))
+    api = rather_on_sqlite.open()
+    api.send(two_clusters(users=600))  # Enough to hold some out, and so to have a validation score.
+    rather_on_sqlite.train(model="bpr", blend=False, epochs=20)
+    eventually(lambda: api.list_for("a0")["model_version"])
+
+    served = api.get("/metrics").text
+
+    assert named
+    assert {name for name in named if not re.search(rf"^{name}(_count)?\b", served, re.MULTILINE)} == set()
 
 
 def test_no_key_or_password_reaches_a_log_or_a_reply(exposed, own_postgres):
