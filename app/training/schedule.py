@@ -7,7 +7,7 @@ from app.store import leases, runs
 from app.store.database import Connection
 from app.store.head import read_head
 
-# Until there is a model, a trickle of events is tried this often at first. A log that never suffices is tried ever less.
+# Until there is a model, a trickle of events is tried this often at first, and then ever more rarely.
 FIRST_MODEL_INTERVAL = 3
 
 
