@@ -22,6 +22,7 @@ from app.values import Strict
 Service = Annotated[serving.Service, Depends(lambda: None)]
 Number = Annotated[int, Path(ge=0, lt=2**31)]
 
+_NO_FIELDS = TypeAdapter[Any](Strict | None)
 _bodies = BodyBudget()
 
 
@@ -52,6 +53,9 @@ class Route(APIRoute):
             if self._body_type:
                 await _bodies.receive(request, body)
                 arguments["body"] = read_body(self._body_type, body)
+            elif scope["method"] != "GET" and int(request.headers.get("content-length", 0)):
+                await _bodies.receive(request, body)
+                read_body(_NO_FIELDS, body)
             reply = self._reply(await self.endpoint(**arguments))
         finally:
             _bodies.release(body)

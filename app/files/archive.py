@@ -16,6 +16,7 @@ from app.errors import ConflictError, DamagedError, InvalidError
 from app.files.options import Reporter
 from app.items import VECTOR_DTYPE
 from app.ranking.model import Model
+from app.ranking.trend import Trend
 from app.store import archive, blobs, counts, rewrites
 from app.store.archive import Row
 from app.store.database import Connection, Database, Transaction
@@ -24,7 +25,7 @@ from app.values import parse_time
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-_TREND = "trend.safetensors"
+_TREND = "trend.safetensors.gz"
 _PAGE_ROWS, _PAGE_BYTES = 500, 2**21
 
 
@@ -114,7 +115,7 @@ def restore(database: Database, folder: Path, reporter: Reporter) -> Manifest:
 
 def _export_blobs(connection: Connection, head: Head, folder: Path, reporter: Reporter) -> list[Row]:
     """Write the trend and the models as files, point `head` at what was sound, and return the models' rows."""
-    # A model from before an erasure still holds that user's factors.
+    # What was stored before an erasure still holds that user's factors and latest choices.
     departed = np.array(rewrites.departed_users(connection)[0], np.int32)
     sound = {}
     for row in [row for rows in archive.read(connection, "models", _PAGE_ROWS) for row in rows]:
@@ -129,7 +130,8 @@ def _export_blobs(connection: Connection, head: Head, folder: Path, reporter: Re
         head.model_version, head.pinned = max(sound, default=None), False
     if head.trend_blob:
         try:
-            (folder / _TREND).write_bytes(blobs.load(connection, head.trend_blob))
+            trend = Trend.from_bytes(blobs.load(connection, head.trend_blob))
+            (folder / _TREND).write_bytes(trend.without_users(departed).to_bytes())
             head.trend_blob = _TREND
         except DamagedError:  # Nothing is lost: it is counted anew from the events.
             head.trend_blob, head.trend_position = None, 0

@@ -17,6 +17,8 @@ _MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y", "%m.%d.%Y")
 _STANDARD = r"[-+]?[\d.]*\d([eE][-+]?\d+)?|\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+(Z|[-+][\d:]+)?)?"
 _DOTTED = r"\d+\.\d+\.\d+"
 _SERIAL = r"[34]\d{4}([.,]\d+)?"
+# Six digits or fewer of a Unix time are a quarter of an hour at best.
+_ROUNDED = r"\d(\.\d{1,5})?E\+(09|1\d)"
 _COMPACT = r"(19|20)\d{6}(\d{4}|\d{6})?"
 
 
@@ -36,20 +38,30 @@ def standardise(scratch: Scratch, cell: str, time_format: str | None, unit: str)
     compact = f"try_strptime(rpad({cell}, 14, '0'), '%Y%m%d%H%M%S')"
     is_compact = f"CASE WHEN regexp_full_match({cell}, '{_COMPACT}') THEN {compact} NOT NULL ELSE false END"
     other = f"(NOT regexp_full_match({cell}, '{_STANDARD}') OR regexp_full_match({cell}, '{_DOTTED}'))"
-    [(all_compact, all_serial, any_other)] = scratch.run(
-        f"""SELECT bool_and({is_compact}), bool_and(regexp_full_match({cell}, '{_SERIAL}')), bool_or({other})
+    is_serial = f"regexp_full_match({cell}, '{_SERIAL}')"
+    [(all_compact, any_compact, all_serial, serial, rounded, any_date, any_other)] = scratch.run(
+        f"""SELECT bool_and({is_compact}), bool_or({is_compact}), bool_and({is_serial}), min(line) FILTER ({is_serial}),
+            min(line) FILTER (regexp_full_match({cell}, '{_ROUNDED}')),
+            bool_or(try_cast({cell} AS DOUBLE) IS NULL), bool_or({other})
         FROM kept WHERE {cell} NOT NULL"""
     )
-    if all_serial:
-        raise InvalidError("has a spreadsheet's day numbers for times. Format them as dates, and save it again.")
+    if all_serial or (serial and any_date):
+        raise InvalidError(
+            f"{unit} {serial} has a spreadsheet's day number for a time. Format them as dates, and save it again."
+        )
+    if rounded:
+        raise InvalidError(
+            f"{unit} {rounded}: the time has been rounded by a spreadsheet. Export it again with that column as text."
+        )
     if all_compact:
         return f"{compact}::VARCHAR", "as year, month and day"
-    if not any_other:
+    if not (any_other or (any_compact and any_date)):
         return cell, "as RFC 3339 or Unix time"
     order, words = _order_of_day_and_month(scratch, cell, unit)
     in_utc = rf"regexp_replace({cell}, ' (UTC|GMT)$', 'Z')"
     parsed = _parse(cell, order + _PLAIN)
-    return f"CASE WHEN {other} THEN coalesce({parsed}::VARCHAR, {in_utc}) ELSE {cell} END", words
+    rewritten = f"WHEN {is_compact} THEN {compact}::VARCHAR WHEN {other} THEN coalesce({parsed}::VARCHAR, {in_utc})"
+    return f"CASE {rewritten} ELSE {cell} END", words
 
 
 def find_zone(name: str) -> tzinfo | None:

@@ -103,9 +103,9 @@ class EventImport:
         self._scratch.run("DROP TABLE cells")
         checked.unlink()
         self.skipped += table.skipped
-        early = "SELECT bool_and(time BETWEEN 0 AND ?) FROM staged WHERE file = ? AND time != ?"
-        if self._scratch.run(early, _YEAR_1971, number, times.UNTIMED)[0][0]:
-            table.warn("every time falls in 1970, as a number is read as Unix time. Is the column right?")
+        in_1970 = "SELECT count(*) FROM staged WHERE file = ? AND time BETWEEN 0 AND ?"
+        if early := self._scratch.run(in_1970, number, _YEAR_1971)[0][0]:
+            table.warn(f"the time falls in 1970 for {early:,} of the events, as a number is read as Unix time.")
 
     def _select(self, field: str) -> str:
         table = self._table

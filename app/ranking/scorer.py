@@ -10,7 +10,7 @@ from app.ranking.blend.network import Network
 from app.ranking.blend.signals import covisit_inputs, user_signals, user_state
 from app.ranking.blend.weights import COVISIT_INPUTS, default_blend
 from app.ranking.events import Events, Floats, ItemFeatures, Mask, Rows
-from app.ranking.factors import DECAYS, Factors
+from app.ranking.factors import DECAYS, Factors, Terms
 from app.ranking.habits import Habits
 from app.ranking.model import Model
 from app.ranking.options import Sampler
@@ -22,6 +22,8 @@ from app.ranking.trend import ALL_TIME, SHOWN, Trend, item_count_of
 from app.ranking.vectors import ItemVectors
 
 __all__ = ["Profile", "Scorer", "warm_up"]
+
+_MOST_TERMS = 2000
 
 
 class Scorer:
@@ -96,11 +98,18 @@ class Scorer:
             parts[name] = np.array([lookup.get(row, 0) for row in rows.tolist()], np.float32)
         return parts
 
-    def because(self, profile: Profile, rows: Rows, limit: int) -> list[list[tuple[int, float]]]:
-        """For each row, the items of the history that add most to its taste, and how much."""
+    def terms(self, profile: Profile) -> Terms | None:
+        """What `because` chooses from: the weightiest items of the history. Safe at any time, like `profile`."""
         if not self._model or not profile.personal:
+            return None
+        own, items, vectors = self._model.factors.terms(profile.user, profile.history)
+        kept = np.sort(np.argsort(-np.vecdot(vectors, vectors))[:_MOST_TERMS])
+        return Terms(own, items[kept], vectors[kept])
+
+    def because(self, profile: Profile, terms: Terms | None, rows: Rows, limit: int) -> list[list[tuple[int, float]]]:
+        """For each row, the items of the history that add most to its taste, and how much."""
+        if terms is None or not profile.personal:
             return [[] for _ in rows]
-        terms = self._model.factors.terms(profile.user, profile.history)
         reasons = []
         for vector in self._vectors[rows] * self._taste_weight(profile):
             shares = terms.vectors @ vector
@@ -126,12 +135,10 @@ class Scorer:
     def exposure(self) -> Floats:
         return self.popularity() + self._trend.counts[: self.item_count, SHOWN]
 
-    def triples(
-        self, profile: Profile, history: Events, n: int, sampler: Sampler, rng: np.random.Generator
-    ) -> tuple[Rows, Rows]:
+    def triples(self, profile: Profile, n: int, sampler: Sampler, rng: np.random.Generator) -> tuple[Rows, Rows]:
         factors = self._model.factors if self._model else None
         popularity = self.popularity()
-        return draw_triples(factors, profile.vector, history, popularity, self.item_count, n, sampler, rng)
+        return draw_triples(factors, profile.vector, profile.history, popularity, self.item_count, n, sampler, rng)
 
     def _is_bare(self, profile: Profile) -> bool:
         return not self._blend and bool(profile.vector.any())
@@ -172,5 +179,5 @@ def warm_up() -> None:
     scorer.observe(history)
     profile = scorer.profile(0, history)
     rows, _ = scorer.rank(profile, 1, profile.seen)
-    scorer.because(profile, rows, 1)
+    scorer.because(profile, scorer.terms(profile), rows, 1)
     scorer.place(ItemFeatures.none())

@@ -45,6 +45,14 @@ class Trail(NamedTuple):
         """Add the events whose minute is not negative."""
         _extend(*self, users, items, times, minutes)
 
+    def without_users(self, rows: Rows) -> Self:
+        end = int(self.end[0])
+        steps = self.steps[np.arange(max(end - _LENGTH, 0) + 1, end + 1) % _LENGTH]
+        users, items, stamps, minutes = steps[~np.isin(steps[:, _USER], rows), :_USERS_LAST].T.copy()
+        trail = self.empty()
+        trail.extend(users, items, stamps.astype(np.int64), minutes)
+        return trail
+
     def covisits(self, user: int, recent: Rows, lags: Rows, seen: Rows, minute: int) -> tuple[Rows, Floats]:
         """The unseen items most often chosen around `recent`, and `COVISIT_SIGNALS` log counts for each."""
         return _covisits(*self, user, recent, lags, seen, minute)

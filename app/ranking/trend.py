@@ -1,8 +1,7 @@
 """What is popular now: counts of positives, decayed at several half-lives on the log's own clock."""
 
-import zlib
-from dataclasses import dataclass, field
-from mmap import mmap
+import gzip
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -22,6 +21,7 @@ ALL_TIME, SHOWN = len(HALF_LIVES), len(HALF_LIVES) + 1
 FIRST, LAST = 0, 1
 
 _REMEMBERED_PAIRS = 1 << 18
+_WEEK, _EVER = 7 * DAY, -(2**40)
 _CHUNK = 1 << 20
 
 
@@ -30,8 +30,8 @@ class Trend:
     """Counts for each item, as they stood at the minute of its last positive.
 
     The clock moves only with the log, and by a day at most across a gap, so an old export ranks as it
-    did then. Untimed events stand at its start. Strengths are ignored, and a user's repeats of an item count
-    only once in a while, so no single user can make a trend.
+    did then. Untimed events stand at its start. Strengths are ignored, and a user counts for an item
+    once a week, and once in its all-time count, so no single user can make a trend.
     """
 
     counts: Floats = field(default_factory=lambda: np.zeros((0, SHOWN + 1), np.float32))
@@ -52,15 +52,21 @@ class Trend:
         return trend
 
     @classmethod
-    def from_bytes(cls, stored: bytes | bytearray | mmap) -> Self:
-        arrays = {name: array.copy() for name, array in load(zlib.decompress(stored)).items()}
+    def from_bytes(cls, stored: bytes | bytearray) -> Self:
+        arrays = {name: array.copy() for name, array in load(gzip.decompress(stored)).items()}
         trail = Trail(*(arrays.pop(name) for name in Trail._fields))
         return cls(**arrays, trail=trail, item_count=len(arrays["counts"]))
 
     def to_bytes(self) -> bytes:
         counts, minutes = self.counts[: self.item_count], self.minutes[: self.item_count]
         arrays = {"counts": counts, "minutes": minutes, "clock": self.clock, "pairs": self.pairs}
-        return zlib.compress(save(arrays | self.trail._asdict()), level=1)
+        return gzip.compress(save(arrays | self.trail._asdict()), compresslevel=1, mtime=0)
+
+    def without_users(self, rows: Rows) -> Self:
+        """Keeps the counts, and nothing from which these users' choices could be read."""
+        if not len(rows):
+            return self
+        return replace(self, pairs=np.zeros_like(self.pairs), trail=self.trail.without_users(rows))
 
     @property
     def latest(self) -> int:
@@ -106,9 +112,9 @@ def _scramble_all(users: Rows, items: Rows) -> NDArray[np.uint64]:
 
 
 @kernel
-def _is_repeat(pairs: NDArray[np.uint32], user: int, item: int) -> bool:
-    """Note a pair, and say whether it was still noted: each is forgotten when another takes its slot."""
-    mixed = _scramble(user, item)
+def _is_repeat(pairs: NDArray[np.uint32], user: int, item: int, period: int) -> bool:
+    """Note a pair for a period, and say whether it was still noted: each is forgotten when another takes its slot."""
+    mixed = _scramble(user, item) + np.uint64(period) * np.uint64(0xD6E8FEB86659FD93)
     slot, mark = (mixed >> np.uint64(40)) % np.uint64(len(pairs)), np.uint32(mixed | np.uint64(1))
     noted = pairs[slot] == mark
     pairs[slot] = mark
@@ -137,13 +143,14 @@ def _count(
         if time > clock[0]:
             clock[1] += min(time - clock[0], DAY)
             clock[0] = time
-        if _is_repeat(pairs, users[n], item):
+        if _is_repeat(pairs, users[n], item, time // _WEEK):
             continue
-        counts[item, ALL_TIME] += 1
+        is_first = not counts[item, ALL_TIME]
+        counts[item, ALL_TIME] += not _is_repeat(pairs, users[n], item, _EVER)
         minute = 0 if time == UNTIMED else (clock[1] - (clock[0] - time)) // MINUTE
         if time != UNTIMED:
             counted[n] = max(minute, 0)
-        if counts[item, ALL_TIME] == 1 or minute < minutes[item, FIRST]:
+        if is_first or minute < minutes[item, FIRST]:
             minutes[item, FIRST] = max(minute, 0)
         last = max(minute, minutes[item, LAST])
         for column, half_life in enumerate(HALF_LIVES):

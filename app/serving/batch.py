@@ -47,8 +47,7 @@ class Batch:
             yield [History(*found[user_id]) if user_id in found else History(user_id) for user_id in page]
 
     def lines(self, page: list[History]) -> list[Line]:
-        viewers = (Viewer.of(history, self.edition, self.types) for history in page)
-        orders = [Order(viewer, self.options, viewer.ruled_out(self.options)) for viewer in viewers]
+        orders = [Order.of(Viewer.of(history, self.edition, self.types), self.options) for history in page]
         return [
             (history.user_id, rank, item["item_id"], item["score"], strategy)
             for history, (items, strategy) in zip(page, make_lists(orders, self.catalogue), strict=True)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from app.feedback import fingerprint
 from app.values import parse_number, parse_time
 
+_LONGEST_VALUE = 1024
 _SYNTAX = re.compile(r"([^=!<>]+)(!=|<=|>=|=|<|>)(?![=<>])(.*)", re.DOTALL)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -32,6 +33,8 @@ class Condition:
         if match is None:
             raise ValueError("must be an attribute, one of = != < <= > >=, and a value, such as price<=20")
         condition = cls(*(part.strip() for part in match.groups()))
+        if len(condition.value) > _LONGEST_VALUE:
+            raise ValueError(f"must have a value of at most {_LONGEST_VALUE:,} characters")
         if condition.comparison in _ORDERINGS and math.isnan(_magnitude(condition.value)):
             raise ValueError(f"needs a number or an RFC 3339 date after {condition.comparison}")
         return condition

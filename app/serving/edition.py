@@ -44,10 +44,7 @@ def load_edition(database: Database) -> Edition:
         trend, trend_position = Trend(), 0
         if head.trend_blob:
             try:
-                trend, trend_position = (
-                    Trend.from_bytes(bytes(blobs.load(connection, head.trend_blob))),
-                    head.trend_position,
-                )
+                trend, trend_position = Trend.from_bytes(blobs.load(connection, head.trend_blob)), head.trend_position
             except DamagedError as error:
                 warnings.append(f"The trend checkpoint is damaged ({error}), so the whole log was replayed.")
     for warning in warnings:

@@ -109,6 +109,8 @@ class Follower:
         self.edition = edition
         edition.scorer.grow(len(self.catalogue))
         self.catalogue.grow(edition.scorer.item_count)
+        if edition.trend_position > self._cursor.events:  # The events between are never read, so no history is whole.
+            self.histories.forget_all()
         self.histories.forget_profiles()
         items = min(self._cursor.items, edition.stored.position if edition.stored else _NO_VECTORS)
         self._cursor = self._cursor._replace(events=edition.trend_position, items=items)

@@ -94,6 +94,9 @@ class Histories:
                 del self._by_id[history.user_id]
                 self._room += history.charged_bytes
 
+    def forget_all(self) -> None:
+        self.forget(list(self._by_key))
+
     def forget_profiles(self) -> None:
         for history in self._by_id.values():
             history.profile = None

@@ -1,13 +1,14 @@
 """Making lists: filter, rank, apply the controls, and explain."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from app import times
 from app.ranking import controls
 from app.ranking.events import Events, Floats, Mask, Rows
+from app.ranking.factors import Terms
 from app.ranking.scan import Query, answer_all
 from app.ranking.scorer import Scorer
 from app.serving.catalogue import Catalogue
@@ -22,12 +23,18 @@ _random = np.random.default_rng()
 
 
 class Order(NamedTuple):
-    """One list to be made. `barred` is what the viewer's history rules out."""
+    """One list to be made, with all the work done whose cost grows with the viewer's history."""
 
     viewer: Viewer
     options: ListOptions
+    candidates: list[str] | None
     barred: Rows
-    candidates: list[str] | None = None
+    terms: Terms | None
+
+    @classmethod
+    def of(cls, viewer: Viewer, options: ListOptions, candidates: list[str] | None = None) -> Self:
+        terms = viewer.edition.scorer.terms(viewer.profile) if options.explain else None
+        return cls(viewer, options, candidates, viewer.ruled_out(options, keep_seen=candidates is not None), terms)
 
 
 def make_lists(orders: Sequence[Order], catalogue: Catalogue) -> list[tuple[list[ListedItem], str]]:
@@ -49,7 +56,7 @@ class _Draft:
     """A list in the making, during which neither the scorer nor the catalogue changes."""
 
     def __init__(self, order: Order, catalogue: Catalogue) -> None:
-        viewer, options, barred, candidates = order
+        viewer, options, candidates, barred, self._terms = order
         scorer = viewer.edition.scorer
         scorer.grow(len(catalogue))  # It may have been replaced since the viewer was studied.
         self._scorer, self._catalogue, self._options = scorer, catalogue, options
@@ -97,7 +104,7 @@ class _Draft:
 
     def _explain(self, entries: list[ListedItem], rows: Rows, sources: Sequence[str]) -> None:
         parts, ids = self._parts(rows), self._catalogue.ids
-        for n, reasons in enumerate(self._scorer.because(self._profile, rows, REASONS)):
+        for n, reasons in enumerate(self._scorer.because(self._profile, self._terms, rows, REASONS)):
             entries[n]["parts"] = {name: float(values[n]) for name, values in parts.items()}
             entries[n]["because"] = [{"item_id": ids[row], "contribution": share} for row, share in reasons]
             entries[n]["source"] = sources[n]

@@ -35,9 +35,8 @@ class Recommender:
     ) -> Recommendations:
         history, stale = await self._follower.catch_up(user_id)
         visit_rows = self._catalogue.rows(visit) if visit else NO_VISIT
-        keep_seen = candidates is not None
-        viewer, barred = await study(self._follower, history, lambda it: it.ruled_out(options, keep_seen), visit_rows)
-        items, strategy = await self._lists.ask(Order(viewer, options, barred, candidates))
+        viewer, order = await study(self._follower, history, lambda it: Order.of(it, options, candidates), visit_rows)
+        items, strategy = await self._lists.ask(order)
         reply: Recommendations = {
             "user_id": user_id,
             "model_version": viewer.edition.version,
@@ -76,8 +75,10 @@ class Recommender:
 
     async def margins(self, user_id: str, n: int, sampler: Sampler) -> Margins:
         history, stale = await self._follower.catch_up(user_id)
-        viewer, (profile, events) = await study(self._follower, history, lambda it: (it.profile, it.events))
-        triples = viewer.edition.scorer.triples(profile, events, n, sampler, np.random.default_rng())
+        random = np.random.default_rng()
+        viewer, triples = await study(
+            self._follower, history, lambda it: it.edition.scorer.triples(it.profile, n, sampler, random)
+        )
         return _marked(summarise(margins_between(user_id, viewer, self._catalogue.ids, *triples)), stale)
 
     async def _make_lists(self, orders: list[Order]) -> list[tuple[list[ListedItem], str]]:

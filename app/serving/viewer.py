@@ -54,7 +54,7 @@ class Viewer:
             self.known_profile = self.edition.scorer.profile(self.factor_row, self.events)
         return self.known_profile
 
-    def ruled_out(self, options: ListOptions, keep_seen: bool = False) -> Rows:
+    def ruled_out(self, options: ListOptions, keep_seen: bool) -> Rows:
         """The items that this history bars from a list."""
         barred = [self.profile.disliked]
         if not (keep_seen or options.include_seen):

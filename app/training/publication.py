@@ -16,23 +16,26 @@ from app.store.runs import Run
 
 def publish(database: Database, lease: Lease, run: Run, outcome: Outcome, snapshot: Snapshot, head: Head) -> Run:
     """Every run leaves a checkpoint of the trend, so that no process has a long tail of the log to replay."""
-    trend_blob = blobs.save(lease, Trend.of(snapshot).to_bytes())
+    trend = Trend.of(snapshot)
     model = outcome.model if outcome.state == "published" else None
     report = _report(outcome, snapshot)
 
-    def point(transaction: Transaction, model_blob: str | None, departures_seen: int) -> Run | None:
-        if model_blob and rewrites.erased_since(transaction.connection, departures_seen):
+    def point(transaction: Transaction, trend_blob: str, model_blob: str | None, departures_seen: int) -> Run | None:
+        if rewrites.erased_since(transaction.connection, departures_seen):
             return None
         transaction.head.trend_blob, transaction.head.trend_position = trend_blob, head.position
         version = models.publish(transaction, model_blob, head, report) if model_blob else None
         return runs.finish(transaction, run.id, outcome.state, outcome.reason, head.data_changes, version)
 
-    finished = None
-    # A user erased while the run was under way must not be in its model, however late the erasure came.
+    finished = model_blob = None
+    # A user erased while the run was under way must not be in what it stores, however late the erasure came.
     while finished is None:
-        departed, position = database.read(rewrites.departed_users)
-        model_blob = blobs.save(lease, model.without_users(np.array(departed, np.int32)).to_bytes()) if model else None
-        finished = lease.write(point, model_blob, position)
+        keys, position = database.read(rewrites.departed_users)
+        departed = np.array(keys, np.int32)
+        if model and (model_blob is None or len(model.factors.users)):
+            model_blob = blobs.save(lease, model.without_users(departed).to_bytes())
+        trend_blob = blobs.save(lease, trend.without_users(departed).to_bytes())
+        finished = lease.write(point, trend_blob, model_blob, position)
     blobs.sweep(lease)
     return finished
 

@@ -144,3 +144,13 @@ def test_an_id_list_has_a_limit(api):
 
 def test_an_item_cannot_be_put_under_another_id(api):
     assert_refused(api, api.put("/items/a", json={"item_id": "b"}), 422, "item_id")
+
+
+def test_a_condition_has_a_limit(api):
+    assert_refused(api, api.get("/users/a/recommendations", params={"filter": "price=" + "9" * 4400}), 422, "1,024")
+
+
+def test_a_route_that_takes_no_fields_refuses_one(api):
+    assert_refused(api, api.post("/trainings", json={"factors": 3}), 422, "factors")
+    assert api.read("/trainings")["trainings"] == []
+    assert api.post("/trainings", json={}).status_code == 202

@@ -10,6 +10,7 @@ from app import times
 from app.feedback import Event
 from app.items import ItemPatch
 from app.ranking.model import Model
+from app.ranking.trend import Trend
 from app.store import archive, blobs, catalogue, log, models, rewrites, tables
 from app.store.head import read_head
 
@@ -87,6 +88,9 @@ def test_an_erased_user_is_nowhere_in_an_export(cli, fill, tmp_path):
     assert b"shopper-3-" not in text
     assert Model.from_bytes(contents(cli)[0]["models"][0]["blob"]).factors.users[key].any()
     assert not Model.from_bytes((tmp_path / "out/model-1.safetensors").read_bytes()).factors.users[key].any()
+    stored, exported = contents(cli)[1].trend_blob, (tmp_path / "out/trend.safetensors.gz").read_bytes()
+    assert key in Trend.from_bytes(stored).trail.steps[:, 0]
+    assert key not in Trend.from_bytes(exported).trail.steps[:, 0]
 
 
 def test_a_damaged_model_is_left_out_and_the_rest_is_carried(move, fill, tmp_path):

@@ -15,6 +15,7 @@ def log(file):
         ["13/3/2024 15:04", "13.03.2024 15:04:00", "13-03-2024 15:04:00.000"],
         ["3/13/2024 3:04:00 PM"],
         ["20240313150400", "202403131504"],
+        ["2024-03-13 15:04", "202403131504", "1.71034224e+09"],
     ],
 )
 def test_usual_spellings_of_a_time_mean_the_same(cli, log, spellings):
@@ -47,7 +48,9 @@ def test_ambiguous_dates_are_refused_with_the_format_to_pass(cli, log):
         (["2024-01-02"], ["--time-format=%Y-%d-%m %H"], "line 2: timestamp"),
         (["2024-01-02"], ["--time-format=%Q"], "--time-format: "),
         (["2024-01-02"], ["--timezone=Mars"], "--timezone: "),
-        (["45364.63"], [], "spreadsheet's day numbers"),
+        (["45364.63"], [], "spreadsheet's day number"),
+        (["2024-03-13", "45364.63"], [], "line 3 has a spreadsheet's day number"),
+        (["1710342240000", "1.71E+12"], [], "line 3: the time has been rounded"),
         (["2024-02-30"], [], "line 2: timestamp"),
         (["2999-01-01"], [], "more than a day ahead"),
         (["1710342240000000"], [], "seconds or milliseconds"),
@@ -75,4 +78,4 @@ def test_a_format_may_have_an_offset_and_a_short_year(cli, log):
 
 
 def test_small_numbers_as_times_are_pointed_out(cli, log):
-    assert "falls in 1970" in cli.run("import", log("1", "5")).stderr
+    assert "falls in 1970 for 2 of" in cli.run("import", log("0", "5", "1710342240")).stderr

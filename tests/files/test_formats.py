@@ -98,7 +98,7 @@ def test_another_encoding_is_never_guessed(cli, file, encoding):
         ("log.jsonl", "", "holds no rows"),
         ("log.json", "[1, 2]", "holds no rows"),
         ("log.json", json.dumps(RECORDS)[:-9], "is damaged"),
-        ("log.csv.gz", gzip.compress(CLEAN.encode())[:-9], "is damaged"),
+        ("log.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "is damaged"),
         ("log.csv.gz", CLEAN, "is damaged"),
         ("log.parquet", CLEAN, "is damaged"),
         ("log.xlsx", CLEAN, "is damaged"),

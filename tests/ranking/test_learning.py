@@ -151,3 +151,8 @@ def test_progress_only_rises_and_reaches_the_end():
     learn(snapshot_of(clusters()), Options(), None, shares.append)
     assert shares == sorted(shares)
     assert shares[-1] == pytest.approx(1, abs=0.05)
+
+
+def test_a_few_accounts_with_very_long_histories_get_a_model():
+    users = np.arange(4).repeat(20_500)
+    assert run(Events.of(users, 10 * users + np.arange(len(users)) % 15), **QUICK).state == "published"

@@ -47,7 +47,8 @@ def test_the_reasons_for_an_item_add_up_to_its_taste(news_model):
     scorer = serve(news_model, NEWS)
     profile = scorer.profile(None, NEWS[NEWS.users == 3])
     rows = np.array([100, 200], np.int32)
-    for reasons, taste in zip(scorer.because(profile, rows, 1000), scorer.parts(profile, rows)["taste"], strict=True):
+    because = scorer.because(profile, scorer.terms(profile), rows, 1000)
+    for reasons, taste in zip(because, scorer.parts(profile, rows)["taste"], strict=True):
         items, shares = zip(*reasons, strict=True)
         assert set(items) <= set(profile.seen)
         assert list(shares) == sorted(shares, reverse=True)

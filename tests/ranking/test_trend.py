@@ -66,3 +66,18 @@ def test_a_restored_checkpoint_carries_on_exactly():
     restored = Scorer(None, Trend.from_bytes(Trend.of(snapshot_of(events[:600])).to_bytes()))
     restored.observe(events[600:])
     assert top(restored, NOBODY, 50) == top(serve(None, events), NOBODY, 50)
+
+
+def test_regulars_keep_an_item_trending_and_count_once_in_its_popularity():
+    daily = Events.of(np.tile(np.arange(20), 180), [0] * 3600, START + DAY * np.arange(180).repeat(20))
+    scorer = serve(None, daily + crowd(1, 10, START + 179 * DAY))
+    assert top(scorer, NOBODY, 1) == [0]
+    assert scorer.popularity().tolist() == [20, 10]
+
+
+def test_without_a_user_the_trail_is_as_if_they_had_never_come():
+    events = Events.of(np.arange(900) % 30, np.arange(900) % 31, START + MINUTE * np.arange(900))
+    cleaned = Trend.of(snapshot_of(events)).without_users(np.array([7], np.int32))
+    never = Trend.of(snapshot_of(events[events.users != 7]))
+    assert all(map(np.array_equal, cleaned.trail, never.trail))
+    assert not cleaned.pairs.any()

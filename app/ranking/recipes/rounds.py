@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from app.ranking.events import Floats, Rows
 from app.ranking.pool import Pool
 from app.ranking.recipes.feedback import Feedback
 from app.ranking.recipes.recipe import Recipe
+
+Shard = TypeVar("Shard")
 
 # A worker gets this many positives for each item before a merge, so that learning outweighs sending the items.
 _POSITIVES_PER_ITEM = 4
@@ -45,13 +47,10 @@ class Rounds:
 
     def on_cluster(self, lessons: list[Lesson]) -> Iterator[float]:
         """A worker keeps nothing between rounds, so the work of one that dies is simply done again."""
-        each = _POSITIVES_PER_ITEM * len(self.feedback.popularity) // self.feedback.shard_size + 1
-        size = each * self.pool.size
-        for start in range(0, len(lessons), size):
-            yield from self._round(lessons[start : start + size])
+        for hands in deal(lessons, self.feedback, self.pool.size):
+            yield from self._round(hands)
 
-    def _round(self, lessons: list[Lesson]) -> list[float]:
-        hands = [lessons[n :: self.pool.size] for n in range(min(self.pool.size, len(lessons)))]
+    def _round(self, hands: list[list[Lesson]]) -> list[float]:
         parcels = ([self._pack(lesson) for lesson in hand] for hand in hands)
         merges, losses = [_Merge(array) for array in self.recipe.arrays], []
         results = self.pool.stream(_learn_on_a_copy, self.recipe, parcels)
@@ -67,6 +66,14 @@ class Rounds:
 
     def _pack(self, lesson: Lesson) -> _Parcel:
         return self.feedback[lesson.users], self.users[lesson.users], lesson.rate, lesson.rng
+
+
+def deal(shards: list[Shard], feedback: Feedback, workers: int) -> Iterator[list[list[Shard]]]:
+    """For each round, a hand of shards for each worker."""
+    size = workers * (_POSITIVES_PER_ITEM * len(feedback.popularity) // feedback.shard_size + 1)
+    for start in range(0, len(shards), size):
+        dealt = shards[start : start + size]
+        yield [dealt[n::workers] for n in range(min(workers, len(dealt)))]
 
 
 class _Merge:

@@ -23,7 +23,7 @@ def replay_trial(snapshot: Snapshot, trained_to: int, start: int, end: int, rng:
     positives = live.of_kind(Kind.POSITIVE)
     moments = np.unique(np.stack([positives.times, positives.users], axis=1), axis=0)
     moments = moments[np.sort(rng.permutation(len(moments))[:MOST_QUESTIONS])]
-    pasts = dict(histories(events, np.unique(moments[:, 1]), snapshot.user_count))
+    pasts = _pasts(snapshot, np.unique(moments[:, 1]))
     questions = []
     for time, user in moments.tolist():
         if history := pasts.get(user):
@@ -38,7 +38,7 @@ def held_out_trial(known: Snapshot, held: Events, users: NDArray[np.integer] | N
     """Ask these users, or else everyone, once each for all their held-out positives."""
     held = held.of_kind(Kind.POSITIVE)
     users = np.unique(held.users) if users is None else users
-    pasts = dict(histories(known.events, users, known.user_count))
+    pasts = _pasts(known, users)
     questions = [
         _question(user, pasts[user], answers.items, NEVER, 0)
         for user, answers in histories(held, users, known.user_count)
@@ -53,8 +53,7 @@ def histories(events: Events, users: NDArray[np.integer], user_count: int) -> It
     theirs = theirs[np.lexsort((theirs.times, theirs.users))]
     starts, ends = theirs.users.searchsorted(users), theirs.users.searchsorted(users, "right")
     for user, start, end in zip(users.tolist(), starts, ends, strict=True):
-        if end - start <= _LONGEST_HISTORY:
-            yield user, theirs[start:end]
+        yield user, theirs[start:end]
 
 
 def without(snapshot: Snapshot, held: Mask) -> Snapshot:
@@ -68,6 +67,11 @@ def among(rows: NDArray[np.integer], count: int) -> Mask:
     mask = np.zeros(count, np.bool_)
     mask[rows] = True
     return mask
+
+
+def _pasts(snapshot: Snapshot, users: NDArray[np.integer]) -> dict[int, Events]:
+    found = histories(snapshot.events, users, snapshot.user_count)
+    return {user: history for user, history in found if len(history) <= _LONGEST_HISTORY}
 
 
 def _question(user: int, history: Events, answers: Rows, trained_to: int, played: int) -> Question:

@@ -14,14 +14,14 @@ from app.times import SECOND, UNTIMED
 
 FEWEST_QUESTIONS = 100
 _HELD_SHARE, _MOST_HELD = 0.2, 400_000
-_SHORTEST_SPAN = 3600 * SECOND
+_BURST = 1800 * SECOND
 _SAMPLED_EVENTS, _MOST_EQUAL_GAPS = 100_000, 0.9
 
 
 class _Times(Enum):
     REAL = auto()
     ORDER_ONLY = auto()  # Each user's events are one fixed step apart: a sequence, dressed up as times.
-    USELESS = auto()  # Missing, or all within the hour that a script took to send them.
+    USELESS = auto()  # Missing, or the newest are mostly the minutes in which a script sent them.
 
 
 @dataclass(frozen=True)
@@ -64,14 +64,21 @@ def _is_usable(parts: Split) -> bool:
 
 def _judge_times(events: Events) -> _Times:
     timed = (events.times != UNTIMED) & (events.kinds == Kind.POSITIVE)
-    span = int(events.times.max(where=timed, initial=UNTIMED)) - int(events.times.min(where=timed, initial=NEVER))
-    if span < _SHORTEST_SPAN:
+    stride = len(events) // _SAMPLED_EVENTS + 1
+    if _ends_in_a_burst(events.times[::stride][timed[::stride]]):
         return _Times.USELESS
-    sample = events[timed & (events.users % (len(events) // _SAMPLED_EVENTS + 1) == 0)]
+    sample = events[timed & (events.users % stride == 0)]
     sample = sample[np.lexsort((sample.times, sample.users))]
     gaps = np.diff(sample.times)[np.diff(sample.users) == 0]
     counts = np.unique(gaps[gaps > 0], return_counts=True)[1]
     return _Times.ORDER_ONLY if counts.max(initial=0) > _MOST_EQUAL_GAPS * counts.sum() else _Times.REAL
+
+
+def _ends_in_a_burst(times: NDArray[np.int64]) -> bool:
+    """Whether half of the events that a split by time would hold out fall within one `_BURST`."""
+    newest = np.sort(times)[int(len(times) * (1 - _HELD_SHARE)) :]
+    half = len(newest) // 2
+    return not half or bool((newest[half:] - newest[:-half]).min() < _BURST)
 
 
 def _split_by_time(snapshot: Snapshot, rng: np.random.Generator) -> Split:

@@ -52,6 +52,12 @@ def test_evenly_spaced_times_are_an_order_so_each_users_last_item_is_held_out():
     assert asked(parts.tune) | asked(parts.report) == pairs(events[7::8])
 
 
+@pytest.mark.parametrize("stray", [START - DAY, START + DAY])
+def test_one_stray_event_does_not_make_a_script_s_order_a_timeline(stray):
+    backfill = clusters(times=START + np.random.default_rng(0).integers(5000, 15_000, 2400).cumsum())
+    assert split_of(backfill + Events.of(300, [0], stray)).protocol == "hold-out"
+
+
 def test_a_user_with_one_item_keeps_it():
     parts = split_of(clusters() + Events.of(300, [5, 5]))
     assert (300, 5) in pairs(parts.fit.events)
