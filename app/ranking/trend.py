@@ -59,8 +59,8 @@ class Trend:
 
     def to_bytes(self) -> bytes:
         counts, minutes = self.counts[: self.item_count], self.minutes[: self.item_count]
-        arrays = {"counts": counts, "minutes": minutes, "clock": self.clock, "pairs": self.pairs}
-        return gzip.compress(save(arrays | self.trail._asdict()), compresslevel=1, mtime=0)
+        arrays = self.trail._asdict() | {"counts": counts, "minutes": minutes, "clock": self.clock, "pairs": self.pairs}
+        return gzip.compress(save(arrays), compresslevel=1, mtime=0)
 
     def without_users(self, rows: Rows) -> Self:
         """Keeps the counts, and nothing from which these users' choices could be read."""

@@ -119,7 +119,7 @@ def _slopes(batch: Sequence[Choice], scores: Floats) -> Floats:
     starts = sizes.cumsum() - sizes
 
     def shares(values: Floats) -> Floats:
-        return values / np.add.reduceat(values, starts).repeat(sizes)
+        return np.asarray(values / np.add.reduceat(values, starts).repeat(sizes))
 
     scores = scores + _join(batch, "stands_for")
     odds = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(sizes))

@@ -6,7 +6,7 @@ from app.ranking.events import Floats, Rows
 from app.ranking.factors import DECAYS, Factors
 from app.ranking.jit import kernel
 from app.ranking.recipes.feedback import Feedback, pairs
-from app.ranking.recipes.graph import from_audiences, resumed_items, spectral_items
+from app.ranking.recipes.graph import from_audiences, item_scales, resumed_items, spectral_items
 from app.ranking.recipes.plan import Plan
 from app.ranking.recipes.prefetch import prefetch
 from app.ranking.recipes.recipe import Learned
@@ -50,7 +50,7 @@ class Bpr:
     def learned(self, feedback: Feedback, users: Floats) -> Learned:
         items = self._items + _SMOOTHING * from_audiences(feedback, users)
         # A user's share of the smoothing is left to `Factors.terms`, so that it follows their live history.
-        contexts = self._items / np.sqrt(np.maximum(feedback.popularity, 1), dtype=np.float32)[:, None]
+        contexts = self._items * item_scales(feedback)[:, None]
         gains = np.zeros((len(DECAYS), self._plan.factors), np.float32)
         gains[DECAYS == 1] = _SMOOTHING
         return Learned(users.copy(), items, contexts, gains)
@@ -94,7 +94,7 @@ def ascend(
             q[j, f] = keep * other - step * user
 
         # A logarithm for each triple would take a fifth of the time.
-        likelihood *= max(np.float32(1) - error, np.float32(1e-7))
+        likelihood *= max(1.0 - float(error), 1e-7)
         if likelihood < 1e-200:
             loss, likelihood = loss - np.log(likelihood), 1.0
     return float(loss - np.log(likelihood))

@@ -17,12 +17,12 @@ _USERS_AT_ONCE = 32_768
 
 def from_audiences(feedback: Feedback, users: Floats) -> Floats:
     """A' P, where A holds each positive over the root of its user's degree and of its item's."""
-    return _spread(feedback.liked.indptr, feedback.liked.indices, _item_scales(feedback), users, False)
+    return _spread(feedback.liked.indptr, feedback.liked.indices, item_scales(feedback), users, False)
 
 
 def from_neighbours(feedback: Feedback, items: Floats) -> Floats:
     """A' A Q: for each item, a sum over the items that its audience likes."""
-    return _spread(feedback.liked.indptr, feedback.liked.indices, _item_scales(feedback), items, True)
+    return _spread(feedback.liked.indptr, feedback.liked.indices, item_scales(feedback), items, True)
 
 
 def spectral_items(feedback: Feedback, factors: int, rng: np.random.Generator) -> Floats:
@@ -64,14 +64,14 @@ def neighbourhoods(liked: csr_array, items: Floats, count: int, rng: np.random.G
     return np.concatenate([(block @ affinities).argmax(axis=1) for block in blocks])
 
 
-def _item_scales(feedback: Feedback) -> Floats:
+def item_scales(feedback: Feedback) -> Floats:
     return np.asarray(np.maximum(feedback.popularity, 1) ** -0.5, np.float32)
 
 
 @kernel
-def _spread(starts: Rows, items: Rows, item_scales: Floats, source: Floats, from_items: bool) -> Floats:
+def _spread(starts: Rows, items: Rows, scales: Floats, source: Floats, from_items: bool) -> Floats:
     """One pass over the users, so that no matrix with a row for each of them is made."""
-    spread = np.zeros((len(item_scales), source.shape[1]), np.float32)
+    spread = np.zeros((len(scales), source.shape[1]), np.float32)
     vector = np.empty(source.shape[1], np.float32)
     for user in range(len(starts) - 1):
         scale = np.float32(1 / np.sqrt(max(starts[user + 1] - starts[user], 1)))
@@ -80,13 +80,13 @@ def _spread(starts: Rows, items: Rows, item_scales: Floats, source: Floats, from
         for n in range(starts[user], starts[user + 1] if from_items else 0):
             prefetch(source, items[min(n + 4, len(items) - 1)])
             item = np.uint32(items[n])
-            weight = scale * item_scales[item]
+            weight = scale * scales[item]
             for f in range(len(vector)):
                 vector[f] += weight * source[item, f]
         for n in range(starts[user], starts[user + 1]):
             prefetch(spread, items[min(n + 4, len(items) - 1)])
             item = np.uint32(items[n])
-            weight = scale * item_scales[item]
+            weight = scale * scales[item]
             for f in range(len(vector)):
                 spread[item, f] += weight * vector[f]
     return spread

@@ -48,4 +48,5 @@ class SharedNegatives:
         passers, passed = pairs(batch.passed)
         kept = rng.permutation(len(passed))[: self._passed_size]
         passers, passed = passers[kept], passed[kept]
-        return passers, passed, EXPOSED_SHARE / (1 - EXPOSED_SHARE) / np.bincount(passers)[passers]
+        shares = EXPOSED_SHARE / (1 - EXPOSED_SHARE) / np.bincount(passers)[passers]
+        return passers, passed, shares.astype(np.float32)

@@ -1,0 +1,54 @@
+"""The default fit on a Dask scheduler with two worker processes on loopback, beside the same fit on two threads."""
+
+import argparse
+import json
+from dataclasses import replace
+
+import numpy as np
+from arrays import compile_kernels, factor_accuracy, load, quietly, timed
+from distributed import LocalCluster
+from harness import dataset
+
+from app.ranking.options import Options
+from app.ranking.recipes import candidates, fit
+from app.ranking.recipes.feedback import Feedback
+from app.ranking.recipes.rounds import deal
+
+WORKERS = 2
+
+
+def largest_hand(snapshot):
+    """The most that a worker is sent for one round of an epoch, as shares of the events and of the users."""
+    feedback = Feedback.of(snapshot)
+    rounds = deal(feedback.shards(np.random.default_rng(0)), feedback, WORKERS)
+    users = max((np.concatenate(hand) for hands in rounds for hand in hands), key=len)
+    events = feedback.degrees[users].sum() / feedback.liked.nnz
+    return {"events": round(events, 2), "users": round(len(users) / snapshot.user_count, 2)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset")
+    parser.add_argument("--model", default="auto", choices=["auto", "bpr", "sequential"])
+    arguments = parser.parse_args()
+    has_live = (dataset(arguments.dataset) / "live.csv.gz").exists()
+    snapshot, test, *live = load(arguments.dataset, "train", "test", *["live"] * has_live)
+    served = replace(snapshot, events=sum(live, snapshot.events))
+    options = Options(arguments.model, threads=WORKERS)
+    plan = candidates(snapshot, options)[0]
+
+    def measure(address):
+        compile_kernels(snapshot, model=arguments.model, dask_address=address)
+        result, seconds = timed(fit, snapshot, plan, replace(options, dask_address=address), quietly)
+        return {"seconds": seconds, **factor_accuracy(result.factors, plan, served, test, 20)}
+
+    results = {"local": measure(None), "largest_hand": largest_hand(snapshot)}
+    no_dashboard = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(host="127.0.0.1", n_workers=WORKERS, threads_per_worker=1, scheduler_kwargs=no_dashboard) as dask:
+        results["cluster"] = measure(dask.scheduler_address)
+    results["ndcg_ratio"] = round(results["cluster"]["ndcg@20"] / results["local"]["ndcg@20"], 3)
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()
