@@ -2,7 +2,7 @@
 
 import gzip
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,8 +59,13 @@ class Trend:
 
     def to_bytes(self) -> bytes:
         counts, minutes = self.counts[: self.item_count], self.minutes[: self.item_count]
-        arrays = self.trail._asdict() | {"counts": counts, "minutes": minutes, "clock": self.clock, "pairs": self.pairs}
-        return gzip.compress(save(arrays), compresslevel=1, mtime=0)
+        arrays: dict[str, NDArray[Any]] = {
+            "counts": counts,
+            "minutes": minutes,
+            "clock": self.clock,
+            "pairs": self.pairs,
+        }
+        return gzip.compress(save(arrays | self.trail._asdict()), compresslevel=1, mtime=0)
 
     def without_users(self, rows: Rows) -> Self:
         """Keeps the counts, and nothing from which these users' choices could be read."""
