@@ -65,13 +65,13 @@ def _is_usable(parts: Split) -> bool:
 def _judge_times(events: Events) -> _Times:
     timed = (events.times != UNTIMED) & (events.kinds == Kind.POSITIVE)
     stride = len(events) // _SAMPLED_EVENTS + 1
-    if _ends_in_a_burst(events.times[::stride][timed[::stride]]):
-        return _Times.USELESS
     sample = events[timed & (events.users % stride == 0)]
     sample = sample[np.lexsort((sample.times, sample.users))]
     gaps = np.diff(sample.times)[np.diff(sample.users) == 0]
     counts = np.unique(gaps[gaps > 0], return_counts=True)[1]
-    return _Times.ORDER_ONLY if counts.max(initial=0) > _MOST_EQUAL_GAPS * counts.sum() else _Times.REAL
+    if counts.max(initial=0) > _MOST_EQUAL_GAPS * counts.sum():
+        return _Times.ORDER_ONLY
+    return _Times.USELESS if _ends_in_a_burst(events.times[::stride][timed[::stride]]) else _Times.REAL
 
 
 def _ends_in_a_burst(times: NDArray[np.int64]) -> bool:
