@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from app.errors import InvalidError
 from app.store.database import Database
 from tests.conftest import ROOT
-from tests.faults.interference import descendants
+from tests.faults.interference import descendants, paused
 from tests.harness import eventually, two_clusters
 
 NEW_CONNECTION = {"Connection": "close"}
@@ -27,11 +27,11 @@ def test_either_of_two_workers_reports_the_counts_of_both(rather_on_sqlite):
     eventually(lambda: api.process.log.read_text().count("startup complete") == 2)
     workers = [child for child in descendants(api.process) if "--multiprocessing-fork" in child.cmdline()]
     assert len(workers) == 2
+    api.get("/health/ready", headers=NEW_CONNECTION)  # Closes the one that is open to either.
 
     # With one asleep, the other must take each connection.
     for sent, sleeper in zip((5, 10), workers, strict=True):
-        sleeper.suspend()
-        try:
+        with paused(rather_on_sqlite, sleeper):
             for user in range(5):
                 api.post("/interactions", json={"user_id": user, "item_id": "mug"}, headers=NEW_CONNECTION)
                 api.get(f"/users/{user}/recommendations", headers=NEW_CONNECTION)
@@ -40,8 +40,6 @@ def test_either_of_two_workers_reports_the_counts_of_both(rather_on_sqlite):
             assert total(api, "rather_requests_total", route="/interactions", status="200") == sent
             assert total(api, "rather_request_seconds_count", route="/interactions") == sent
             assert total(api, "rather_stored_events") == sent
-        finally:
-            sleeper.resume()
 
 
 def test_every_metric_that_the_manual_and_its_alerts_name_is_served(rather_on_sqlite):

@@ -77,7 +77,10 @@ def test_other_programs_can_read_an_export_and_none_takes_it_for_a_spreadsheet(c
     assert last | {"timestamp": last["time"]} == last | AWKWARD
 
 
-def test_an_erased_user_is_nowhere_in_an_export(cli, fill, tmp_path):
+def test_an_erased_user_is_nowhere_in_an_export(cli, fill, file, tmp_path):
+    # Only timed events enter the trail, whose empty steps read as the first user's.
+    cli.run("import", file("user_id,item_id,timestamp\nfirst,20,2024-01-30\n", "first.csv"))
+    cli.run("import", file("user_id,item_id,timestamp\nshopper-3-,20,2024-01-31\n", "second.csv"))
     fill(cli, trained=True)
     [key] = [row["key"] for row in cli.rows("users") if row["id"] == "shopper-3-"]
     with cli.open() as database:
