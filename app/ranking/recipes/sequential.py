@@ -17,8 +17,9 @@ from app.ranking.recipes.rows import Parameters, gather, normalize, resized, und
 from app.ranking.recipes.timeline import Timeline
 
 _MAX_NEIGHBOURHOODS = 32
-# Only a row's direction counts, so a short row turns faster. A cold start has far to turn.
-_COLD_LENGTH = 0.3
+# Only a row's direction counts, so a short row turns faster. A cold start has far to turn,
+# but a fit of fewer epochs than these has no time to settle afterwards, and starts from longer rows.
+_COLD_LENGTH, _SETTLING_EPOCHS = 0.3, 8
 # As multiples of the plan's learning rate.
 _GAIN_RATE = 0.2
 _FEATURE_RATE = 1.5
@@ -34,7 +35,8 @@ class Sequential:
         self._fashion = Fashion(feedback.times, plan.fashion)
         self._content = content if plan.features and content.width else None
         if start is None:
-            items = _COLD_LENGTH * spectral_items(feedback, plan.factors, rng)
+            length = _COLD_LENGTH * max(_SETTLING_EPOCHS / (plan.epochs or 1), 1)
+            items = length * spectral_items(feedback, plan.factors, rng)
             shifts, gains = np.zeros_like(items), np.full((len(DECAYS), plan.factors), 0.5, np.float32)
         else:
             items, gains = resumed_items(feedback, start, rng), start.gains

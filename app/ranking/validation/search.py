@@ -15,7 +15,8 @@ from app.ranking.validation.split import FEWEST_QUESTIONS, Split
 from app.ranking.validation.trial import Replay, ruled_out
 
 _JUDGED_AT = 20
-_LEAST_TASTE, _LEAST_TREND = 1.5, 0.1
+# `bpr` learns no popularity of its own to weigh taste against.
+_BPR_TASTE, _BPR_TREND = 1.5, 0.1
 
 
 def stage(progress: Progress, start: float, end: float) -> Progress:
@@ -23,9 +24,10 @@ def stage(progress: Progress, start: float, end: float) -> Progress:
 
 
 def model_of(factors: Factors, plan: Plan, snapshot: Snapshot, blended: bool) -> Model:
-    """Until a blend is learned, taste and popularity weigh as they did in training, but never next to nothing."""
+    """Until a blend is learned, taste and popularity weigh as they did in training."""
     spread = gate.taste_spread(factors, snapshot)
-    blend = default_blend(max(plan.sharpness * spread, _LEAST_TASTE), max(plan.fashion, _LEAST_TREND))
+    weights = (_BPR_TASTE, _BPR_TREND) if plan.recipe == "bpr" else (plan.sharpness * spread, plan.fashion)
+    blend = default_blend(*weights)
     return Model(factors, blend if blended else None, 1 / spread)
 
 
