@@ -11,6 +11,7 @@ from app.ranking.options import Options, Sampler
 _FIXABLE = "factors", "epochs", "learning_rate", "regularization", "sampler"
 # Every candidate is a whole fit, so a log with more positives than this gets fewer of them.
 _LARGE = 300_000
+_SHARPNESSES, _LARGE_SHARPNESSES, _SOFTEST = (10.0, 4.0), (12.0, 7.0), 2.5
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,15 @@ def candidates(snapshot: Snapshot, options: Options) -> list[Plan]:
     return list(dict.fromkeys(replace(plan, **fixed) for plan in plans))
 
 
+def softer(winner: Plan) -> Plan:
+    """A log on which the softer candidate wins may want softer still."""
+    return replace(winner, sharpness=_SOFTEST) if winner.sharpness == min(_SHARPNESSES) else winner
+
+
+def without_features(winner: Plan) -> Plan:
+    return replace(winner, features=False)
+
+
 def _sequential_plans(snapshot: Snapshot, positives: int, blend: bool) -> list[Plan]:
     order = _order(snapshot.events)
     features = snapshot.features
@@ -58,9 +68,8 @@ def _sequential_plans(snapshot: Snapshot, positives: int, blend: bool) -> list[P
         features=bool(features.vectors.any() or any(features.categories)),
         fashion=float(blend),
     )
-    sharpnesses = (10.0, 4.0) if positives < _LARGE else (12.0, 7.0)
-    plans = [replace(usual, sharpness=sharpness) for sharpness in sharpnesses]
-    return [*plans, replace(plans[0], features=False)]
+    sharpnesses = _SHARPNESSES if positives < _LARGE else _LARGE_SHARPNESSES
+    return [replace(usual, sharpness=sharpness) for sharpness in sharpnesses]
 
 
 def _bpr_plans(positives: int, sampler: Sampler | None) -> list[Plan]:

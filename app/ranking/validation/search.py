@@ -1,5 +1,9 @@
 """Chooses a plan and a blend on the tuning events."""
 
+from functools import reduce
+from itertools import starmap
+from typing import NamedTuple
+
 import numpy as np
 
 from app.ranking.blend.fitting import Choice, fit_blend
@@ -9,6 +13,7 @@ from app.ranking.factors import Factors
 from app.ranking.model import Model
 from app.ranking.options import Options, Progress
 from app.ranking.recipes import Fit, Plan, candidates, fit
+from app.ranking.recipes.plan import softer, without_features
 from app.ranking.validation import gate, metrics
 from app.ranking.validation.choices import collect_choices
 from app.ranking.validation.split import FEWEST_QUESTIONS, Split
@@ -17,6 +22,13 @@ from app.ranking.validation.trial import Replay, ruled_out
 _JUDGED_AT = 20
 # `bpr` learns no popularity of its own to weigh taste against.
 _BPR_TASTE, _BPR_TREND = 1.5, 0.1
+_VARIATIONS = softer, without_features
+
+
+class _Attempt(NamedTuple):
+    plan: Plan
+    fit: Fit
+    marks: metrics.Values
 
 
 def stage(progress: Progress, start: float, end: float) -> Progress:
@@ -32,7 +44,7 @@ def model_of(factors: Factors, plan: Plan, snapshot: Snapshot, blended: bool) ->
 
 
 def choose_plan(split: Split, options: Options, progress: Progress) -> Fit:
-    """Fit every candidate. The first is the safest, so a later one must be ahead by a standard error."""
+    """Fit every candidate, and then variations on the best. A later plan must be ahead by a standard error."""
     trial = split.tune.first_times()
 
     def marks(plan: Plan, factors: Factors) -> metrics.Values:
@@ -43,19 +55,23 @@ def choose_plan(split: Split, options: Options, progress: Progress) -> Fit:
         chosen = [question.chosen for question in trial.questions]
         return metrics.accuracy(metrics.padded(lists, _JUDGED_AT), chosen)["ndcg"]
 
-    def attempt(number: int, plan: Plan) -> tuple[Fit, metrics.Values]:
-        share = stage(progress, number / len(plans), (number + 1) / len(plans))
+    def attempt(number: int, plan: Plan) -> _Attempt:
+        most = len(plans) + len(_VARIATIONS)
+        share = stage(progress, number / most, (number + 1) / most)
         result = fit(split.fit, plan, options, share, lambda factors: float(marks(plan, factors).mean()))
-        return result, marks(result.plan, result.factors)
+        return _Attempt(plan, result, marks(result.plan, result.factors))
+
+    def better(holder: _Attempt, challenger: _Attempt) -> _Attempt:
+        users = np.array([question.user for question in trial.questions])
+        lead = metrics.estimate(challenger.marks - holder.marks, users)
+        return challenger if lead["mean"] + lead["low"] > 0 else holder
 
     plans = candidates(split.fit, options)
-    best, best_marks = attempt(0, plans[0])
-    for number, plan in enumerate(plans[1:], 1):
-        result, its_marks = attempt(number, plan)
-        lead = metrics.estimate(its_marks - best_marks, np.array([question.user for question in trial.questions]))
-        if lead["mean"] + lead["low"] > 0:
-            best, best_marks = result, its_marks
-    return best
+    best = reduce(better, starmap(attempt, enumerate(plans)))
+    for number, vary in enumerate(_VARIATIONS, len(plans)):
+        if (varied := vary(best.plan)) != best.plan:
+            best = better(best, attempt(number, varied))
+    return best.fit
 
 
 class BlendSearch:
