@@ -21,6 +21,8 @@ from app.store.schema import migrate
 POLL_SECONDS = 0.5
 # A request that arrives during start-up waits this long for it.
 START_SECONDS = 30
+# A full collection walks every cached history, which stalls requests for a tenth of a second. These make it rare.
+_COLLECTOR_THRESHOLDS = 5000, 4, 500
 
 logger = logging.getLogger(__name__)
 
@@ -82,4 +84,5 @@ class Service:
         # All that exists now stays, so the collector need never walk it again in mid-request.
         gc.collect()
         gc.freeze()
+        gc.set_threshold(*_COLLECTOR_THRESHOLDS)
         self.is_ready = True
