@@ -39,7 +39,7 @@ class Order(NamedTuple):
 
 def make_lists(orders: Sequence[Order], catalogue: Catalogue) -> list[tuple[list[ListedItem], str]]:
     """Each list and its strategy, from one pass over the items."""
-    drafts = [_Draft(order, catalogue) for order in orders]
+    drafts = [Draft(order, catalogue) for order in orders]
     answers = answer_all([draft.query() for draft in drafts])
     return [(draft.finish(*answer), draft.strategy) for draft, answer in zip(drafts, answers, strict=True)]
 
@@ -52,7 +52,7 @@ def list_similar(scorer: Scorer, catalogue: Catalogue, row: int, filters: Filter
     return _entries(catalogue, rows, scores)[filters.offset :], "similar" if similar else "popular"
 
 
-class _Draft:
+class Draft:
     """A list in the making, during which neither the scorer nor the catalogue changes."""
 
     def __init__(self, order: Order, catalogue: Catalogue) -> None:
