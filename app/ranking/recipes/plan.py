@@ -57,7 +57,7 @@ def _sequential_plans(snapshot: Snapshot, positives: int, blend: bool) -> list[P
     usual = Plan(
         "sequential",
         _factor_count(positives),
-        epochs=int(np.clip(30_000 / positives, 8, 60)),
+        epochs=_epoch_count(positives),
         learning_rate=0.5,
         regularization=1.0,
         sampler="hard",
@@ -79,6 +79,11 @@ def _bpr_plans(positives: int, sampler: Sampler | None) -> list[Plan]:
     if sampler is not None:
         return [hard if sampler == "hard" else easy]
     return [easy] if positives < _LARGE else [hard, easy]
+
+
+def _epoch_count(positives: int) -> int:
+    """Eight for most logs. A tiny one needs more steps than that gives, and a huge one would take hours."""
+    return int(np.clip(max(30_000 / positives, min(32_000_000 / positives, 8)), 2, 60))
 
 
 def _factor_count(positives: int) -> int:
