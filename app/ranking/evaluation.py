@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from app.errors import InvalidError
-from app.ranking.events import Events, Kind, Snapshot
+from app.ranking.events import Events, Snapshot
 from app.ranking.learning import learn
 from app.ranking.model import Model
 from app.ranking.options import Options, Progress, Sampler
@@ -82,8 +82,7 @@ def _as_tuned(parts: Split, options: Options, rng: np.random.Generator, progress
 
 def _rivals(snapshot: Snapshot, options: Options) -> dict[str, Options]:
     """Each recipe and each sampler, unblended. With nothing shown or disliked, `exposed` is `uniform`."""
-    has_exposure = np.isin(snapshot.events.kinds, (Kind.IMPRESSION, Kind.DISLIKE)).any()
-    samplers = [sampler for sampler in get_args(Sampler) if sampler != "exposed" or has_exposure]
+    samplers = [sampler for sampler in get_args(Sampler) if sampler != "exposed" or snapshot.events.tell_of_exposure]
     bare = replace(options, blend=False)
     by_sampler = {f"bpr, {sampler}": replace(bare, model="bpr", sampler=sampler) for sampler in samplers}
     return {"sequential": replace(bare, model="sequential")} | by_sampler

@@ -69,6 +69,11 @@ class Events:
     def of_kind(self, kind: Kind) -> Self:
         return self[self.kinds == kind]
 
+    @property
+    def tell_of_exposure(self) -> bool:
+        """Whether anything is known of what users saw and passed over."""
+        return Kind.IMPRESSION in self.kinds or Kind.DISLIKE in self.kinds
+
 
 @dataclass(frozen=True)
 class ItemFeatures:

@@ -37,7 +37,7 @@ def candidates(snapshot: Snapshot, options: Options) -> list[Plan]:
     if options.model != "bpr":
         plans += _sequential_plans(snapshot, positives, options.blend)
     if options.model == "bpr" or (options.model == "auto" and positives < _LARGE):
-        plans += _bpr_plans(positives, options.sampler)
+        plans += _bpr_plans(snapshot, positives, options.sampler)
     fixed = {name: value for name in _FIXABLE if (value := getattr(options, name)) is not None}
     return list(dict.fromkeys(replace(plan, **fixed) for plan in plans))
 
@@ -60,7 +60,7 @@ def _sequential_plans(snapshot: Snapshot, positives: int, blend: bool) -> list[P
         epochs=_epoch_count(positives),
         learning_rate=0.5,
         regularization=1.0,
-        sampler="hard",
+        sampler="exposed" if snapshot.events.tell_of_exposure else "hard",
         # Positives that share a moment share its cost, which pays for more negatives.
         negatives=int(np.clip(min(256 / order, positives / 100), 512, 2048)),
         sharpness=10.0,
@@ -72,9 +72,9 @@ def _sequential_plans(snapshot: Snapshot, positives: int, blend: bool) -> list[P
     return [replace(usual, sharpness=sharpness) for sharpness in sharpnesses]
 
 
-def _bpr_plans(positives: int, sampler: Sampler | None) -> list[Plan]:
+def _bpr_plans(snapshot: Snapshot, positives: int, sampler: Sampler | None) -> list[Plan]:
     factors = _factor_count(positives)
-    easy = Plan("bpr", factors, 60, 0.05, 0.01, "uniform")
+    easy = Plan("bpr", factors, 60, 0.05, 0.01, "exposed" if snapshot.events.tell_of_exposure else "uniform")
     hard = Plan("bpr", factors, 24, 0.1, 0.04, "hard")
     if sampler is not None:
         return [hard if sampler == "hard" else easy]

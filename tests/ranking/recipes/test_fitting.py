@@ -118,3 +118,9 @@ def test_the_exposed_sampler_learns_from_what_was_shown_in_vain(model):
         return (marks[60] - marks[61]) / marks.std()
 
     assert lead("exposed") > max(lead("uniform"), 0) + 0.1
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_the_exposed_sampler_is_the_default_once_something_was_passed_over(model, kind):
+    plan = fitted(LOG + Events.of(0, [21], kinds=kind), model, epochs=1).plan
+    assert (plan.sampler == "exposed") == (kind in (Kind.IMPRESSION, Kind.DISLIKE))
