@@ -75,7 +75,7 @@ function whyPopular(list) {
 
 function recommendation(item) {
   const part = ([name, value]) => span({ class: `part ${partTone(name)}` }, `${name} ${signed(value)}`);
-  const parts = p({ class: "parts" }, Object.entries(item.parts).map(part));
+  const parts = p({ class: "parts" }, Object.entries(item.parts).filter(([, value]) => value).map(part));
   const scored = div({ class: "scored" }, itemLine(item), b(score(item.score)));
   return li(div(scored, div({ class: "reasons muted" }, p(because(item.because)), parts)));
 }
