@@ -21,6 +21,8 @@ from app.store.database import Database, give_way
 from app.values import Attributes, Id
 
 CHUNK = 10_000
+# The keys of this many items take about 60 MB. Past that, each chunk looks its items up again.
+_MOST_KEYS = 500_000
 _YEAR_1971 = 365 * times.DAY
 _SOUNDS_LIKE_TIME = re.compile(r"(?i)time|date|_at$")
 
@@ -73,15 +75,18 @@ class EventImport:
     def store(self, database: Database) -> int:
         """Returns how many events were new. Running it again completes an interrupted run."""
         new = done = 0
+        known: dict[str, int] = {}
         with self._reporter.progress("Storing") as advance:
             first_heard = f"""SELECT item_id, least(min(nullif(time, {times.UNTIMED})), {times.now()})
                 FROM staged GROUP BY item_id ORDER BY item_id"""
             for page in self._scratch.pages(first_heard, CHUNK):
-                database.write(keys.of_items, dict(page))
+                found = database.write(keys.of_items, dict(page))
+                if len(known) < _MOST_KEYS:
+                    known |= found
                 give_way()
             # Fetching a page takes as long as `give_way`, and leaves other writers their gap.
             for entries in self.entries():
-                new += sum(database.write(log.append, entries))
+                new += sum(database.write(log.append, entries, known))
                 done += len(entries)
                 advance(done / self.size)
         return new

@@ -41,6 +41,12 @@ def open_engines(text: str) -> Engines:
     raise InvalidError("RATHER_DATABASE_URL: use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE.")
 
 
+def pace_checkpoints(connection: Connection, rows: int) -> None:
+    """SQLite's checkpoints stall a commit. Single events need them short; batches rewrite pages, and need them rare."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {16_384 if rows >= 500 else 1000}")
+
+
 def _open_postgres(url: URL) -> Engines:
     # Without these, a connection to a host that has vanished hangs for a quarter of an hour.
     patience = {"connect_timeout": "3", "keepalives_idle": "10", "tcp_user_timeout": "15000"}
@@ -73,7 +79,7 @@ def _open_sqlite(url: URL) -> Engines:
     def configure(connection: sqlite3.Connection, _: Any) -> None:
         _while_busy(lambda: connection.execute("PRAGMA journal_mode = WAL"), LOCK_SECONDS)
         connection.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 16384;"
+            "PRAGMA synchronous = FULL; PRAGMA cache_size = -65536;"
             "PRAGMA journal_size_limit = 134217728; PRAGMA busy_timeout = 5;"
         )
 

@@ -1,6 +1,6 @@
 """Appending events, and reading them back as arrays."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from functools import cache
 from itertools import chain, compress
@@ -13,6 +13,7 @@ from app import times
 from app.feedback import Entry
 from app.store import bulk, counts, keys
 from app.store.database import Transaction
+from app.store.engines import pace_checkpoints
 from app.store.tables import events
 
 RECORD = np.dtype(
@@ -33,22 +34,21 @@ _INSERT_BLOCK = f"INSERT INTO events ({','.join(events.c.keys())}) VALUES {_BLOC
 _COPY = f"COPY events ({','.join(events.c.keys())}) FROM STDIN"
 
 
-def append(transaction: Transaction, entries: Sequence[Entry]) -> list[bool]:
-    """Log the entries in order, and say of each whether it was new."""
+def append(transaction: Transaction, entries: Sequence[Entry], known: Mapping[str, int] | None = None) -> list[bool]:
+    """Log the entries in order, and say of each whether it was new. `known` holds keys of items, to save lookups."""
     if not entries:
         return []
     connection, arrival = transaction.connection, times.now()
     # By column, which leaves most of the looping to C.
     user_ids, item_ids, type_names, given, weights, event_ids, attributes, marks = zip(*entries, strict=True)
     moments = [time if time < arrival else arrival for time in given]
-    first_heard = dict.fromkeys(item_ids, arrival)
-    for item_id, time in zip(item_ids, moments, strict=True):
-        if times.UNTIMED < time < first_heard[item_id]:
-            first_heard[item_id] = time
     users = map(keys.of_users(transaction, dict.fromkeys(user_ids)).__getitem__, user_ids)
     types = list(map(keys.of_types(transaction, dict.fromkeys(type_names)).__getitem__, type_names))
-    items = map(keys.of_items(transaction, first_heard).__getitem__, item_ids)
+    items = list(map((known or {}).get, item_ids))
+    if None in items:
+        items = list(map(keys.of_items(transaction, _first_heard(item_ids, moments, arrival)).get, item_ids))
 
+    pace_checkpoints(connection, len(entries))
     positions = transaction.head.take_positions(len(entries))
     arrivals = [arrival] * len(entries)
     rows = zip(positions, moments, arrivals, weights, users, items, types, marks, event_ids, attributes, strict=True)
@@ -72,6 +72,14 @@ def read_of_users(connection: Connection, user_keys: Collection[int], last: int)
     # Cut here, not in SQL, where a condition on the position tempts the planner to the wrong index.
     records = records.compress(records["position"] <= last)
     return records.take(np.lexsort((records["position"], records["user"])))
+
+
+def _first_heard(item_ids: Sequence[str], moments: Sequence[int], arrival: int) -> dict[str, int]:
+    earliest = dict.fromkeys(item_ids, arrival)
+    for item_id, time in zip(item_ids, moments, strict=True):
+        if times.UNTIMED < time < earliest[item_id]:
+            earliest[item_id] = time
+    return earliest
 
 
 def _insert(connection: Connection, rows: Sequence[tuple[object, ...]]) -> int:

@@ -69,11 +69,11 @@ def test_a_time_just_ahead_counts_as_arrival_and_only_once(cli, file):
 def test_running_again_completes_an_interrupted_import(either, file, monkeypatch):
     path, append = file(HEADER + "".join(rows(100))), log.append
 
-    def die_in_third_chunk(transaction, entries):
+    def die_in_third_chunk(transaction, *arguments):
         assert leases.is_held(transaction.connection, leases.IMPORT)
         if transaction.head.event_changes == 60:
             raise SystemError
-        return append(transaction, entries)
+        return append(transaction, *arguments)
 
     with monkeypatch.context() as patch:
         patch.setattr(events, "CHUNK", 30)
@@ -83,10 +83,14 @@ def test_running_again_completes_an_interrupted_import(either, file, monkeypatch
     assert "40 new, 60 known already" in either.run("import", path).stdout
 
 
-def test_an_item_is_first_heard_of_at_its_earliest_event_in_any_chunk(either, file, monkeypatch):
+@pytest.mark.parametrize("most_keys", [1, 100])
+def test_an_item_is_first_heard_of_at_its_earliest_event_in_any_chunk(either, file, monkeypatch, most_keys):
+    monkeypatch.setattr(events, "_MOST_KEYS", most_keys)
     monkeypatch.setattr(events, "CHUNK", 1)
-    either.run("import", file("user,item,time\nana,mug,1700000000\nbo,mug,1600000000\nbo,mug,\n"))
-    assert either.rows("items")[0]["first_heard_at"] == 1_600_000_000 * times.SECOND
+    either.run("import", file("user,item,time\nana,mug,1700000000\nbo,mug,1600000000\nbo,mug,\nbo,cup,1650000000\n"))
+    items = {row["key"]: (row["id"], row["first_heard_at"] // times.SECOND) for row in either.rows("items")}
+    met = sorted(items[row["item_key"]] for row in either.rows("events"))
+    assert met == [("cup", 1_650_000_000), *[("mug", 1_600_000_000)] * 3]
 
 
 BAD = """Title
