@@ -6,11 +6,9 @@ stage never meets the database, and is published to both.
 
 import argparse
 import json
-import multiprocessing
-import re
+import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
@@ -18,15 +16,7 @@ from statistics import median
 import duckdb
 import numpy as np
 from harness import deployment
-
-from app.ranking.learning import learn
-from app.settings import Settings
-from app.store import runs
-from app.store.database import Database
-from app.store.leases import TRAINER, Lease
-from app.training.publication import publish
-from app.training.run import options_from
-from app.training.snapshot import take_snapshot
+from trainer_stages import memory_mib
 
 sys.path.append(str(Path(__file__).resolve().parent.parent))
 from tests.postgres import Postgres
@@ -47,35 +37,6 @@ def generate(count, path):
         "timestamp": np.sort(random.integers(1_670_000_000, 1_700_000_000, count)),
     }
     duckdb.connect().register("log", log).table("log").write_csv(str(path))
-
-
-def memory_mib(pid, *fields):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return sum(int(re.search(rf"{field}:\s*(\d+)", status)[1]) for field in fields) // 1024
-
-
-def timed(call, *arguments):
-    started = time.perf_counter()
-    return call(*arguments), round(time.perf_counter() - started, 1)
-
-
-def train(urls):
-    """The stages of one run, in a process of its own so that its peak memory is the trainer's."""
-    settings, result, databases = Settings(), {name: {} for name in urls}, {}
-    for name, url in urls.items():
-        databases[name], snapshot = Database(url), None
-        (snapshot, head), result[name]["snapshot"] = timed(take_snapshot, databases[name], settings.event_weights)
-    outcome, seconds = timed(learn, snapshot, options_from(settings), None, lambda _: None)
-    for name, database in databases.items():
-        lease = Lease(database, TRAINER, 3600)
-        database.write(lease.acquire)
-        with lease.kept():
-            run = database.write(runs.start)
-            _, result[name]["publishing"] = timed(publish, database, lease, run, outcome, snapshot, head)
-    factors_mib = sum(array.nbytes for array in outcome.model.factors.to_arrays().values()) // 2**20
-    ndcg = {name: round(lists["all"]["ndcg"]["mean"], 4) for name, lists in outcome.metrics["lists"].items()}
-    peak = memory_mib("self", "VmHWM")
-    return result | {"training": {"seconds": seconds, "peak_mib": peak, "factors_mib": factors_mib, "ndcg": ndcg}}
 
 
 def serve(rather, user_count):
@@ -107,9 +68,9 @@ def main():
         generate(count, log := deployments["sqlite"].folder / "log.csv")
         imports = {name: rather.run("import", log) for name, rather in deployments.items()}
         print(json.dumps({"import": imports}), file=sys.stderr)
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as trainer:
-            urls = {name: rather.env["RATHER_DATABASE_URL"] for name, rather in deployments.items()}
-            result = trainer.submit(train, urls).result()
+        urls = {name: rather.env["RATHER_DATABASE_URL"] for name, rather in deployments.items()}
+        trainer = [sys.executable, Path(__file__).with_name("trainer_stages.py"), json.dumps(urls)]
+        result = json.loads(subprocess.check_output(trainer))
         for name, rather in deployments.items():
             result[name] |= {"import": imports[name]} | serve(rather, count // 20)
     print(json.dumps({"events": count} | result))

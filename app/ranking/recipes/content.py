@@ -44,14 +44,14 @@ class Content:
         """F' X, which turns a gradient for the items into one for W."""
         return np.concatenate([self.vectors.T @ values, self.categories.T @ values])
 
-    def regress(self, items: Floats) -> Floats:
-        """The W for which F W is the factors that an item with those features can be expected to have."""
+    def regress(self, pulled_back: Floats) -> Floats:
+        """Given F' Q, the W for which F W is the factors that an item with those features can be expected to have."""
         mixed = self.categories.T @ self.vectors
         gram = np.block(
             [[self.vectors.T @ self.vectors, mixed.T], [mixed, (self.categories.T @ self.categories).toarray()]]
         )
         gram[np.diag_indices_from(gram)] += _RIDGE
-        return np.ascontiguousarray(np.linalg.solve(gram, self.pull_back(items)), np.float32)
+        return np.ascontiguousarray(np.linalg.solve(gram, pulled_back), np.float32)
 
     def as_projection(self, weights: Floats) -> Projection:
         by_vector, by_category = np.split(weights, [self.vectors.shape[1]])

@@ -54,13 +54,15 @@ def fit(
         )
         rounds = Rounds(recipe, feedback, recipe.first_users(feedback), pool)
         last = math.ceil(share * plan.epochs)
+        # So short a fit is a huge log's. It has little to save by stopping, and no room for a spare copy of factors.
+        judge = None if options.epochs or last < _JUDGEMENTS else judge
         judged = {math.ceil(last * n / _JUDGEMENTS) for n in range(1, _JUDGEMENTS + 1)}
 
         losses: list[float] = []
         latest, best_score = None, -math.inf
         for loss in _epochs(rounds, share * plan.epochs, plan.learning_rate, options, progress, rng):
             losses.append(loss)
-            if judge is not None and not options.epochs and len(losses) in judged:
+            if judge is not None and len(losses) in judged:
                 factors = _factors(rounds, content)
                 score = judge(factors)
                 if latest is not None and score < best_score - _TOLERANCE * abs(best_score):
@@ -105,6 +107,7 @@ def _can_resume(start: Factors, plan: Plan, feedback: Feedback) -> bool:
 def _factors(rounds: Rounds, content: Content) -> Factors:
     users, items, contexts, gains = rounds.recipe.learned(rounds.feedback, rounds.users)
     known = rounds.feedback.popularity > 0
-    weights = content[known].regress(items[known])
+    items[~known] = 0  # They then add nothing to the product, and the known rows need no copy.
+    weights = content[known].regress(content.pull_back(items))
     items[~known] = content[~known].project(weights)
     return Factors(users, items, known, contexts, gains, content.as_projection(weights))

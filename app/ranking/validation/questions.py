@@ -57,10 +57,9 @@ def histories(events: Events, users: NDArray[np.integer], user_count: int) -> It
 
 
 def without(snapshot: Snapshot, held: Mask) -> Snapshot:
-    """Turn events neutral, which costs a quarter of the memory that a copy without them would."""
-    events = snapshot.events
-    kinds = np.where(held, np.int8(Kind.NEUTRAL), events.kinds)
-    return replace(snapshot, events=replace(events, kinds=kinds, strengths=events.strengths * ~held))
+    """Turn events neutral, which costs a byte each, where a copy without them would cost 21."""
+    kinds = np.where(held, np.int8(Kind.NEUTRAL), snapshot.events.kinds)
+    return replace(snapshot, events=replace(snapshot.events, kinds=kinds))
 
 
 def among(rows: NDArray[np.integer], count: int) -> Mask:

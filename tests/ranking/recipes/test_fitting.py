@@ -85,6 +85,7 @@ def test_a_fit_stops_at_its_best_when_the_judge_sees_it_get_worse(model):
     result = fitted(LOG, model, judge=lambda factors: next(marks), plan={"epochs": 9})
     assert result.plan.epochs == len(result.losses) == 3
     assert len(fitted(LOG, model, judge=lambda factors: next(marks), epochs=9).losses) == 9
+    assert len(fitted(LOG, model, judge=lambda factors: next(marks), plan={"epochs": 2}).losses) == 2
 
 
 @pytest.mark.parametrize("kind", ["categories", "vectors"])

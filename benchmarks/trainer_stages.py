@@ -1,0 +1,48 @@
+"""For scale.py: the stages of one run, in a process that loads nothing else, so that its memory is a trainer's."""
+
+import json
+import re
+import sys
+import time
+from pathlib import Path
+
+from app.ranking.learning import learn
+from app.settings import Settings
+from app.store import runs
+from app.store.database import Database
+from app.store.leases import TRAINER, Lease
+from app.training.publication import publish
+from app.training.run import options_from
+from app.training.snapshot import take_snapshot
+
+
+def memory_mib(pid, *fields):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return sum(int(re.search(rf"{field}:\s*(\d+)", status)[1]) for field in fields) // 1024
+
+
+def timed(call, *arguments):
+    started = time.perf_counter()
+    return call(*arguments), round(time.perf_counter() - started, 1)
+
+
+def train(urls):
+    settings, result, databases = Settings(), {name: {} for name in urls}, {}
+    for name, url in urls.items():
+        databases[name], snapshot = Database(url), None
+        (snapshot, head), result[name]["snapshot"] = timed(take_snapshot, databases[name], settings.event_weights)
+    outcome, seconds = timed(learn, snapshot, options_from(settings), None, lambda _: None)
+    for name, database in databases.items():
+        lease = Lease(database, TRAINER, 3600)
+        database.write(lease.acquire)
+        with lease.kept():
+            run = database.write(runs.start)
+            _, result[name]["publishing"] = timed(publish, database, lease, run, outcome, snapshot, head)
+    factors_mib = sum(array.nbytes for array in outcome.model.factors.to_arrays().values()) // 2**20
+    ndcg = {name: round(lists["all"]["ndcg"]["mean"], 4) for name, lists in outcome.metrics["lists"].items()}
+    peak = memory_mib("self", "VmHWM")
+    return result | {"training": {"seconds": seconds, "peak_mib": peak, "factors_mib": factors_mib, "ndcg": ndcg}}
+
+
+if __name__ == "__main__":
+    print(json.dumps(train(json.loads(sys.argv[1]))))
