@@ -1,5 +1,6 @@
 """Chooses a plan and a blend on the tuning events."""
 
+from dataclasses import replace
 from functools import reduce
 from itertools import starmap
 from typing import NamedTuple
@@ -16,10 +17,11 @@ from app.ranking.recipes import Fit, Plan, candidates, fit
 from app.ranking.recipes.plan import softer, without_features
 from app.ranking.validation import gate, metrics
 from app.ranking.validation.choices import collect_choices
+from app.ranking.validation.exam import Exam
 from app.ranking.validation.split import FEWEST_QUESTIONS, Split
 from app.ranking.validation.trial import Replay, ruled_out
 
-_JUDGED_AT = 20
+_JUDGED_AT, _CHECKED_LISTS = 20, 2000
 # `bpr` learns no popularity of its own to weigh taste against.
 _BPR_TASTE, _BPR_TREND = 1.5, 0.1
 _VARIATIONS = softer, without_features
@@ -81,15 +83,17 @@ class BlendSearch:
         self._split, self._model, self._rng = split, model, rng
         self._default = model.blend or default_blend()
         self._choices = collect_choices(split.tune, model, rng)
-        self._learns = self._learning_pays()
+        self._learned = self._fit(self._choices) if self._learning_pays() else None
+        if self._learned and self._harms_whole_lists(self._learned):
+            self._learned = None
 
     def tuned(self) -> Blend:
         """A blend that has not seen the reporting events."""
-        return self._fit(self._choices) if self._learns else self._default
+        return self._learned or self._default
 
     def final(self) -> Blend:
         """A blend that has, as the final factors have."""
-        if not self._learns:
+        if not self._learned:
             return self._default
         return self._fit(self._choices + collect_choices(self._split.report, self._model, self._rng))
 
@@ -105,6 +109,13 @@ class BlendSearch:
         learned = np.concatenate([_ndcg(early, self._fit(late)), _ndcg(late, self._fit(early))])
         lead = metrics.estimate(learned - _ndcg(firsts, self._default), np.array([choice.user for choice in firsts]))
         return lead["low"] > 0
+
+    def _harms_whole_lists(self, blend: Blend) -> bool:
+        """In a wide catalogue, a blend can win among the sampled candidates by favouring what the samples miss."""
+        tune = self._split.tune
+        exam = Exam(tune.only(tune.questions[:: len(tune.questions) // _CHECKED_LISTS + 1]), _JUDGED_AT)
+        learned, default = (exam.of_model(replace(self._model, blend=one)) for one in (blend, self._default))
+        return exam.lead(learned, default)["high"] < 0
 
 
 def _ndcg(choices: list[Choice], blend: Blend) -> metrics.Values:
