@@ -46,7 +46,8 @@ def append(transaction: Transaction, entries: Sequence[Entry], known: Mapping[st
     types = list(map(keys.of_types(transaction, dict.fromkeys(type_names)).__getitem__, type_names))
     items = list(map((known or {}).get, item_ids))
     if None in items:
-        items = list(map(keys.of_items(transaction, _first_heard(item_ids, moments, arrival)).get, item_ids))
+        found = keys.of_items(transaction, _first_heard(item_ids, moments, arrival))
+        items = list(map(found.__getitem__, item_ids))
 
     pace_checkpoints(connection, len(entries))
     positions = transaction.head.take_positions(len(entries))

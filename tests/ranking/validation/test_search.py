@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.ranking.events import ItemFeatures
+from app.ranking.events import Events, ItemFeatures
 from app.ranking.options import Options
 from app.ranking.recipes import candidates, fit
 from app.ranking.recipes.plan import softer
 from app.ranking.validation import search
+from app.ranking.validation.exam import Exam
 from app.ranking.validation.split import split
+from app.times import SECOND
 from tests.ranking.simulated import clusters, snapshot_of
 
 OPTIONS = Options("sequential", epochs=2)
@@ -40,3 +42,19 @@ def test_the_winner_is_tried_without_its_features(monkeypatch):
     winner = search.choose_plan(split(snapshot, np.random.default_rng(0)), OPTIONS, quietly).plan
     assert [plan.features for plan in tried] == [True] * (len(tried) - 1) + [False]
     assert tried[-1] == replace(winner, features=False)
+
+
+def test_a_blend_that_suits_only_its_sample_of_a_wide_catalogue_is_not_used():
+    rng, count, tastes, per_taste = np.random.default_rng(0), 300_000, 100, 600
+    users = rng.integers(15_000, size=count)
+    items = (per_taste * rng.random(count) ** 3).astype(int) * tastes + users % tastes
+    times = rng.integers(1_670_000_000, 1_700_000_000, count) * SECOND
+    snapshot = snapshot_of(Events.of(users, items, times), item_count=tastes * per_taste)
+    parts, options = split(snapshot, rng), Options(epochs=0)
+    plan = candidates(snapshot, options)[0]
+    default = search.model_of(fit(parts.fit, plan, options, quietly).factors, plan, parts.fit, blended=True)
+    searched = replace(default, blend=search.BlendSearch(parts, default, rng).tuned())
+
+    exam = Exam(parts.report.only(parts.report.questions[::3]), 10)
+    before, after = (exam.of_model(model).marks["ndcg"].mean() for model in (default, searched))
+    assert after > 0.9 * before > 0.03
