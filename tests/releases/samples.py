@@ -9,6 +9,7 @@ from tests.postgres import find_programs
 
 FOLDER = Path(__file__).with_name("samples")
 RELEASES = sorted(path.name for path in FOLDER.glob("*"))
+SHOPIFY_PRODUCTS, SHOPIFY_ORDERS = "products_export.csv", "orders_export.csv"
 # The settings of the pinned model, so that a run with them starts from that model.
 PINNED_SETTINGS = {"model": "sequential", "factors": 16}
 

@@ -8,6 +8,18 @@ DEPARTMENTS = ["kitchen", "garden", "toys", "books"]
 ITEMS, USERS, DAYS, VISITS = 120, 200, 60, 1500
 FASHION_DAYS = 4
 
+PLACEMENTS = {
+    "home": {"k": 6, "distinct_by": "colour", "distinct_max": 3, "pin": [{"item_id": "sku-8", "position": 2}]},
+    "deals": {"k": 5, "filter": ["price<=30"], "boost": [{"category": ["gifts"], "factor": 3}]},
+    "goes-with": {"strategy": "together", "fallback": "bestsellers", "k": 4},
+}
+VARIANTS = [{"name": "old", "share": 0.5}, {"name": "new", "share": 0.5, "options": {"strategy": "bestsellers"}}]
+
+GARMENTS, SIZES = ["Tee", "Hoodie", "Cap"], ["S", "M", "L"]
+CUSTOMERS = [f"buyer{number}@shop.example" for number in range(8)]
+# Segment's visitors, and the user that each logs in as.
+LOGINS = {"anon-1": "user-12", "anon-2": "joiner"}
+
 
 def catalogue():
     """The last items have no events, and a few others are barred from lists in each of the possible ways."""
@@ -60,3 +72,53 @@ def events():
                 event = {"user_id": f"user-{user}", "item_id": f"sku-{item}", "type": kind}
                 log.append(event | {"timestamp": time.isoformat()} | extras)
     return sorted(log, key=lambda event: event["timestamp"])
+
+
+def shopify_products():
+    """The large cap is sold out."""
+    lines = ["Handle,Title,Type,Option1 Name,Option1 Value,Variant SKU,Variant Inventory Qty,Variant Price,Status"]
+    for price, name in enumerate(GARMENTS, 10):
+        for size in SIZES:
+            product, status = (f"{name},Clothes,Size", "active") if size == SIZES[0] else (",,", "")
+            stock = 0 if (name, size) == ("Cap", "L") else 5
+            lines.append(f"{name.lower()},{product},{size},{name.upper()}-{size},{stock},{price}.00,{status}")
+    return "\n".join(lines) + "\n"
+
+
+def shopify_orders():
+    """Two lines each. One order was refunded, one was cancelled, and a guest placed one."""
+    draw = random.Random(3)
+    header = "Name,Email,Financial Status,Currency,Created at,Cancelled at"
+    lines = [f"{header},Lineitem quantity,Lineitem name,Lineitem price,Lineitem sku,Lineitem discount"]
+    for number in range(20):
+        email, size = "" if number == 7 else draw.choice(CUSTOMERS), draw.choice(SIZES)
+        time = f"{OPENING + timedelta(days=2 * number):%Y-%m-%d %H:%M:%S %z}"
+        status, cancelled = {3: "refunded", 5: "voided"}.get(number, "paid"), time if number == 5 else ""
+        orders = f"{status},EUR,{time},{cancelled}", f",,{time},"
+        for order, name in zip(orders, draw.sample(GARMENTS, 2), strict=True):
+            line = f"{draw.randint(1, 3)},{name} - {size},12.50,{name.upper()}-{size},{draw.choice([0, 0, 2])}"
+            lines.append(f"#{1001 + number},{email},{order},{line}")
+    return "\n".join(lines) + "\n"
+
+
+def segment_messages():
+    """Each visitor looks, orders and logs in. One order is partly refunded, and one message is of no use."""
+    messages = []
+    for visitor, user in LOGINS.items():
+        products = [{"product_id": "sku-20", "price": 7.25, "quantity": 2}, {"sku": "TEE-M", "price": 10}]
+        order = {"order_id": f"order of {visitor}", "products": products}
+        messages += [
+            {"type": "track", "anonymousId": visitor, "event": "Product Viewed", "properties": products[0]},
+            {"type": "track", "anonymousId": visitor, "event": "Order Completed", "properties": order},
+            {"type": "identify", "anonymousId": visitor, "userId": user, "traits": {"country": "DE"}},
+        ]
+    refund = {"order_id": order["order_id"], "total": 4.9}
+    messages += [
+        {"type": "track", "userId": user, "event": "Order Refunded", "properties": refund},
+        {"type": "track", "userId": user, "event": "Checkout Started"},
+    ]
+    closing = OPENING + timedelta(days=DAYS)
+    return [
+        message | {"messageId": f"message-{number}", "timestamp": (closing + timedelta(minutes=number)).isoformat()}
+        for number, message in enumerate(messages)
+    ]

@@ -6,10 +6,10 @@ from statistics import mean, median
 import pytest
 
 from tests.harness import Deployment
-from tests.releases import samples
+from tests.releases import samples, shop
 
-# Free to change: it is wording.
-UNPROMISED = {"training"}
+# Free to change: wording, and the time of an experiment's latest look, which is the clock's until its hour ends.
+UNPROMISED = {"training", "note", "verdict", "time"}
 SMALL_CHANGE, NO_CHANGE = 0.05, 0.001  # In log odds.
 
 
@@ -65,8 +65,33 @@ def test_a_sample_opens_whole_serves_from_every_model_and_retrains(stored):
     reply = api.list_for("user-10")
     newest = max(map(int, answers["lists"])) + 1
     assert (reply["model_version"], reply["strategy"], len(reply["items"])) == (newest, "personalized", 10)
-    for version in answers["lists"]:
+    for version in sorted(answers["lists"])[-4:]:  # Five are kept, with the new one.
         serve_from(api, version)
+
+
+@pytest.mark.parametrize("release", samples.RELEASES[1:])
+def test_a_shop_carries_on_from_a_sample_and_counts_nothing_twice(release, stored):
+    rather, answers = stored
+    api, report = rather.open(), fact(answers, "/reports")
+    for command, name in ("import-items", samples.SHOPIFY_PRODUCTS), ("import", samples.SHOPIFY_ORDERS):
+        assert rather.run(command, samples.FOLDER / release / name).returncode == 0
+    assert api.call("POST", "/v1/batch", shop.segment_messages())["accepted"] == 0
+    assert api.read("/status")["interactions"] == fact(answers, "/status")["interactions"]
+    assert api.read("/reports")["total_revenue"] == report["total_revenue"]
+
+    for visitor, user in shop.LOGINS.items():
+        late = {"anonymousId": visitor, "event": "Product Viewed", "properties": {"product_id": "sku-33"}}
+        api.call("POST", "/v1/track", late)
+        assert (api.history(user)[0]["item_id"], api.history(visitor)) == ("sku-33", [])
+
+    [click, *_] = [one for user in range(20, 30) for one in api.history(f"user-{user}") if "recommendation_id" in one]
+    api.like("newcomer", "sku-1", type="purchase", value=10, recommendation_id=click["recommendation_id"])
+    assert api.read("/reports")["all_lists"]["revenue"] == pytest.approx(report["all_lists"]["revenue"] + 10)
+
+    for user in range(20, 100):
+        api.served(f"user-{user}", placement="home")
+    was, now = fact(answers, "/experiments/running")["variants"], api.read("/experiments/running")["variants"]
+    assert [(one["users"], one["crossed"]) for one in now] == [(one["users"], one["crossed"]) for one in was]
 
 
 def test_a_sample_holds_each_recipe_and_each_learned_part(release):
@@ -89,7 +114,8 @@ def assert_ranks_as_recorded(replies):
     """
     changes, kept = defaultdict(list), []
     for recorded, reply in replies:
-        assert (reply["model_version"], reply.get("strategy")) == (recorded["model_version"], recorded.get("strategy"))
+        for name in "model_version", "strategy", "variant":
+            assert reply.get(name) == recorded.get(name)
         assert len(reply.get("items", [])) == len(recorded.get("items", []))
         was, now = (parts_by_item(one) for one in (recorded, reply))
         kept += [item in now for item in was]
