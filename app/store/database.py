@@ -53,8 +53,7 @@ class Database:
         **kwargs: Arguments.kwargs,
     ) -> Result:
         """All or nothing. Every write locks the head first, so none can deadlock or race another."""
-        with failures_explained(), self._engines.writer.begin() as connection:
-            self._engines.begin_write(connection)
+        with failures_explained(), self._engines.write() as connection:
             before = lock_head(connection)
             transaction = Transaction(connection, replace(before))
             result = change(transaction, *args, **kwargs)
@@ -68,14 +67,13 @@ class Database:
     def snapshot(self) -> Iterator[Connection]:
         """A connection that sees one moment throughout, and blocks no writer."""
         with failures_explained(), self._engines.writer.connect() as connection:
-            self._engines.begin_snapshot(connection)
+            connection.exec_driver_sql(self._engines.begin_snapshot)
             yield connection
 
     @contextmanager
     def migration(self) -> Iterator[Connection]:
         """A transaction that excludes other migrations, and needs no table to exist."""
-        with failures_explained(), self._engines.writer.begin() as connection:
-            self._engines.begin_migration(connection)
+        with failures_explained(), self._engines.migration() as connection:
             yield connection
 
     def close(self) -> None:

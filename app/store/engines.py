@@ -1,26 +1,34 @@
 """How each kind of database is opened and locked. No other module connects."""
 
+import fcntl
+import os
 import re
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, InvalidatePoolError, OperationalError
+from sqlalchemy.exc import ArgumentError, InvalidatePoolError
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from app.errors import InvalidError, UnavailableError
 
 LOCK_SECONDS = 4
-_POOL = {"pool_size": 8, "max_overflow": 8, "pool_timeout": LOCK_SECONDS, "hide_parameters": True}
+# One for each of an API process's threads that can be reading at once, and for each that can be in a transaction.
+_READERS, _WRITERS = 10, 6
+MOST_CONNECTIONS = _READERS + _WRITERS
+_POOL = {"max_overflow": 0, "pool_timeout": LOCK_SECONDS, "hide_parameters": True}
 _MIGRATION_LOCK = int.from_bytes(b"rather")
 _MIGRATION_SECONDS = 600
 _BATCH_ROWS = 500
 _PAGES_PER_CHECKPOINT, _BATCH_PAGES_PER_CHECKPOINT = 1000, 16_384
 _READER_CHECK_SECONDS = 0.5
+_LOCK_POLL_SECONDS = 0.001  # Short enough to find the pauses of a long job.
 _POSTGRES_PORT = 5432
 _SEVERAL_HOSTS = re.compile(r"(?P<before>postgres[^:]*://(?:[^@]*@)?+)(?P<hosts>[^/?]*,[^/?]*)(?P<after>.*)")
 # The first that takes the 12,000 parameters of a block of events.
@@ -31,9 +39,9 @@ OLDEST_SQLITE = (3, 32)
 class Engines:
     reader: Engine
     writer: Engine
-    begin_write: Callable[[Connection], object]
-    begin_snapshot: Callable[[Connection], object]
-    begin_migration: Callable[[Connection], object]
+    write: Callable[[], AbstractContextManager[Connection]]
+    migration: Callable[[], AbstractContextManager[Connection]]
+    begin_snapshot: str
 
 
 def open_engines(text: str) -> Engines:
@@ -82,17 +90,21 @@ def _open_postgres(url: URL) -> Engines:
         " set_config('idle_in_transaction_session_timeout', '15s', true),"
         " set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"
     )
+    writer = create_engine(url, isolation_level="READ COMMITTED", pool_size=_WRITERS, pool_pre_ping=True, **options)
     return Engines(
-        reader=create_engine(url, isolation_level="AUTOCOMMIT", **options),
-        writer=create_engine(url, isolation_level="READ COMMITTED", pool_pre_ping=True, **options),
-        begin_write=_sql(write_settings),
-        begin_snapshot=_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"),
-        begin_migration=_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"),
+        reader=create_engine(url, isolation_level="AUTOCOMMIT", pool_size=_READERS, **options),
+        writer=writer,
+        write=partial(_transaction, writer, write_settings),
+        migration=partial(_transaction, writer, f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"),
+        begin_snapshot="SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY",
     )
 
 
-def _sql(statement: str) -> Callable[[Connection], object]:
-    return lambda connection: connection.exec_driver_sql(statement)
+@contextmanager
+def _transaction(writer: Engine, first_statement: str) -> Iterator[Connection]:
+    with writer.begin() as connection:
+        connection.exec_driver_sql(first_statement)
+        yield connection
 
 
 def _open_sqlite(url: URL) -> Engines:
@@ -101,24 +113,28 @@ def _open_sqlite(url: URL) -> Engines:
             f"This Python has SQLite {sqlite3.sqlite_version}, and Rather needs {'.'.join(map(str, OLDEST_SQLITE))}"
             " or later. Use a newer Python, the Docker image or Postgres."
         )
-    reader = create_engine(url, connect_args={"isolation_level": None, "timeout": LOCK_SECONDS}, **_POOL)
-    writer = create_engine(url, connect_args={"isolation_level": None, "timeout": LOCK_SECONDS}, **_POOL)
+    options = {"connect_args": {"isolation_level": None, "timeout": LOCK_SECONDS}, **_POOL}
+    reader, writer = (create_engine(url, pool_size=size, **options) for size in (_READERS, _WRITERS))
+    lock_file = f"{Path(str(url.database)).resolve()}-lock"
 
     @event.listens_for(writer, "connect")
     def configure(connection: sqlite3.Connection, _: Any) -> None:
-        _while_busy(lambda: connection.execute("PRAGMA journal_mode = WAL"), LOCK_SECONDS)
         connection.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA cache_size = -65536;"
-            "PRAGMA journal_size_limit = 134217728; PRAGMA busy_timeout = 5;"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+            "PRAGMA cache_size = -65536; PRAGMA journal_size_limit = 134217728;"
         )
 
     _follow_the_path(reader, url, _READER_CHECK_SECONDS)
     _follow_the_path(writer, url, 0)
 
-    def begin_immediate(seconds: float) -> Callable[[Connection], object]:
-        return lambda connection: _while_busy(lambda: connection.exec_driver_sql("BEGIN IMMEDIATE"), seconds)
+    @contextmanager
+    def write(seconds: float) -> Iterator[Connection]:
+        # SQLite checkpoints at the end of a commit, after it has let the next writer in. Before 3.51.3, a write during
+        # a checkpoint can corrupt the file: sqlite.org/wal.html#the_wal_reset_bug. Our lock outlasts the checkpoint.
+        with _locked(lock_file, seconds), _transaction(writer, "BEGIN IMMEDIATE") as connection:
+            yield connection
 
-    return Engines(reader, writer, begin_immediate(LOCK_SECONDS), _sql("BEGIN"), begin_immediate(_MIGRATION_SECONDS))
+    return Engines(reader, writer, partial(write, LOCK_SECONDS), partial(write, _MIGRATION_SECONDS), "BEGIN")
 
 
 def _follow_the_path(engine: Engine, url: URL, every_seconds: float) -> None:
@@ -138,14 +154,27 @@ def _follow_the_path(engine: Engine, url: URL, every_seconds: float) -> None:
         known["next_check"] = now + every_seconds
 
 
-def _while_busy(attempt: Callable[[], object], seconds: float) -> None:
-    """Retry every millisecond. SQLite's own retries grow so far apart that they miss a long job's pauses."""
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            attempt()
-            return
-        except (sqlite3.OperationalError, OperationalError) as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.001)
+@contextmanager
+def _locked(path: str, seconds: float) -> Iterator[None]:
+    """Exclude all other threads and processes. The system lets go of the lock if this process dies."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
+    except OSError as error:
+        raise UnavailableError(f"The database is not available: unable to open {path} ({error.strerror}).") from None
+    try:
+        deadline = time.monotonic() + seconds
+        while not _try_lock(descriptor):
+            if time.monotonic() > deadline:
+                raise UnavailableError(f"The database is not available: it has been locked for {seconds} seconds.")
+            time.sleep(_LOCK_POLL_SECONDS)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,18 +1,20 @@
 """The databases that people already have: pooled, shared with an application, old, or in another encoding."""
 
 import sqlite3
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psycopg
 import pytest
+from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
-from app.errors import ConflictError, InvalidError
+from app.errors import ConflictError, InvalidError, UnavailableError
 from app.store import schema
 from app.store.database import Database
 from app.store.head import read_head
 from tests.conftest import require
-from tests.harness import Deployment, eventually, two_clusters
+from tests.harness import PATIENCE, Deployment, eventually, two_clusters
 from tests.postgres import find_pgbouncer, free_port
 
 LATIN1 = "ENCODING LATIN1 LOCALE 'C' TEMPLATE template0"
@@ -87,3 +89,31 @@ def test_an_sqlite_that_is_too_old_is_refused_by_name(sqlite_url, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version", "3.26.0")
     with pytest.raises(InvalidError, match=r"SQLite 3\.26\.0.*3\.32"):
         Database(sqlite_url)
+
+
+def test_no_write_to_sqlite_begins_while_another_commit_may_be_checkpointing(sqlite_url, monkeypatch):
+    """By then SQLite has given up its own lock, and before 3.51.3 such a write can corrupt the file."""
+    migrate(sqlite_url)
+    committed, checkpointed = threading.Event(), threading.Event()
+
+    def commit_with_a_long_checkpoint(_, connection):
+        connection.commit()
+        if not committed.is_set():
+            committed.set()
+            checkpointed.wait(PATIENCE)
+
+    def advance(transaction):
+        return transaction.head.take_positions(1)[0]
+
+    monkeypatch.setattr(SQLiteDialect_pysqlite, "do_commit", commit_with_a_long_checkpoint)
+    monkeypatch.setattr("app.store.engines.LOCK_SECONDS", 0.1)
+    with closing(Database(sqlite_url)) as one, closing(Database(sqlite_url)) as other, ThreadPoolExecutor() as pool:
+        first = pool.submit(one.write, advance)
+        assert committed.wait(PATIENCE)
+        try:
+            with pytest.raises(UnavailableError, match="locked"):
+                other.write(advance)
+            assert other.read(read_head).position == 1
+        finally:
+            checkpointed.set()
+        assert (first.result(), other.write(advance)) == (1, 2)
