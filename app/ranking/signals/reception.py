@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from app.ranking.data.events import Events, Floats, Kind, Rows
 from app.ranking.kernels.jit import kernel
+from app.ranking.kernels.rows import resized
 from app.ranking.model.blend import Weights
 from app.ranking.model.network import Network
 from app.ranking.signals.pair_memory import FIRST_FREE_COLUMN, Pairs, forget_users, look_up, new_pairs, recall
@@ -63,7 +64,9 @@ class Reception(Signal):
             forget_users(self._pairs, users)
 
     def to_arrays(self) -> Arrays:
-        return {} if self._pairs is None else {"pairs": self._pairs, "users": self._users}
+        if self._pairs is None:
+            return {}
+        return {"pairs": self._pairs, "users": resized(self._users, self.popularity.item_count)}
 
     def restore(self, arrays: Arrays) -> None:
         self._pairs, self._users = arrays["pairs"], arrays["users"]
@@ -97,8 +100,9 @@ class Reception(Signal):
         return np.stack([np.log(shortfall), np.log1p(np.maximum(disliked - 1, 0) / tolerated)], axis=1)
 
     def _keep_up_with_items(self) -> None:
-        if (extra := len(self.popularity.counts) - len(self._users)) > 0:
-            self._users = np.pad(self._users, ((0, extra), (0, 0)))
+        """A row for each of popularity's. Any rows beyond those are spare, and empty."""
+        if len(self._users) != len(self.popularity.counts):
+            self._users = resized(self._users, len(self.popularity.counts))
 
 
 @kernel

@@ -1,5 +1,7 @@
 """The promises that every signal keeps. A new one is held to them as soon as it is in the list."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -18,8 +20,9 @@ USER, READ = 3, news(3000)
 # Something for every signal: titles, two segments, and an article that is shown in vain and disliked.
 SHOWN = Events.of(np.arange(300) % 10, [7] * 300, READ.times[2400::2], kinds=Kind.IMPRESSION)
 EVENTS, TRAINED = in_time_order(READ + SHOWN + Events.of(range(5), [9] * 5, READ.times[0], kinds=Kind.DISLIKE)), 2900
+TITLES = [f"story{n} topic{n % 7}" for n in range(READ.items.max() + 1)]
 KNOWN = {
-    "features": titled([f"story{n} topic{n % 7}" for n in range(READ.items.max() + 1)]),
+    "features": titled(TITLES),
     "item_count": READ.items.max() + 1,
     "user_tokens": [(user, [user % 2]) for user in range(150)],
 }
@@ -50,6 +53,19 @@ def part_of(scorer, kind, user=USER, history=HISTORY):
     return scorer.parts(scorer.profile(user, history, TOKENS), rows).get(kind.name, np.zeros(len(rows)))
 
 
+def added_by(scorer, kind, user=USER, history=HISTORY):
+    terms, profile, added = ScoreTerms(), scorer.profile(user, history, TOKENS), np.zeros(scorer.item_count)
+    if scorer.state[kind] in scorer.signals_for(profile):
+        scorer.state[kind].add_to(terms, profile)
+    if terms.vector is not None:
+        added[: len(scorer.model.factors.items)] += scorer.model.factors.items @ terms.vector
+    for weights, columns in terms.dense:
+        added += (weights @ columns)[: len(added)]
+    for rows, scores in terms.sparse:
+        added[rows] += scores
+    return added
+
+
 def test_it_has_a_name_of_its_own_and_names_each_input_once(kind):
     assert [signal.name for signal in SIGNALS].count(kind.name) == 1
     assert len(set(kind.inputs)) == len(kind.inputs)
@@ -75,15 +91,9 @@ def test_it_gives_a_finite_row_of_inputs_for_each_item_that_it_scores(kind, mode
 
 
 def test_what_it_adds_to_a_list_is_what_it_shows_as_its_part(kind, model):
-    scorer, terms = caught_up(model), ScoreTerms()
-    profile, added = scorer.profile(USER, HISTORY, TOKENS), np.zeros(scorer.item_count)
-    scorer.state[kind].add_to(terms, profile)
-    if terms.vector is not None:
-        added[: len(model.factors.items)] += model.factors.items @ terms.vector
-    for weights, columns in terms.dense:
-        added += (weights @ columns)[: len(added)]
-    for rows, scores in terms.sparse:
-        added[rows] += scores
+    scorer = caught_up(model)
+    added = added_by(scorer, kind)
+
     assert added.any()
     assert added == pytest.approx(part_of(scorer, kind), abs=1e-4)
 
@@ -95,6 +105,37 @@ def test_its_part_owes_nothing_to_how_events_were_batched(kind, model):
 def test_it_carries_on_exactly_from_a_checkpoint(kind, model):
     restored = read_checkpoint(write_checkpoint(checkpoint()))
     assert np.array_equal(part_of(caught_up(model, restored), kind), part_of(caught_up(model), kind))
+
+
+@pytest.mark.parametrize("new_items", [0, 1, 500])
+def test_saved_restored_and_topped_up_it_answers_as_the_live_one_does(kind, model, new_items):
+    """One new item leaves the arrays with spare room, and many overrun it."""
+    live, stored = Scorer(model, checkpoint()), write_checkpoint(checkpoint())
+    titles, now = list(TITLES), EVENTS.times.max()
+    for round_ in range(3):
+        rows = np.arange(len(titles), len(titles) + new_items)
+        titles += [f"story{row} topic{row % 7}" for row in rows]
+        items = np.tile([7, 9, *rows[:1], *rows[-1:]], 24)
+        kinds = np.resize([Kind.IMPRESSION, Kind.POSITIVE, Kind.POSITIVE, Kind.DISLIKE, Kind.RETURN], len(items))
+        users, times = 1000 + 10 * round_ + np.arange(len(items)) // 10, now + 10**8 * np.arange(1, len(items) + 1)
+        fresh, now = Events.of(users, items, times, kinds=kinds), times[-1]
+        part = snapshot_of(fresh, **KNOWN | {"features": titled(titles), "item_count": len(titles)})
+
+        topped_up = read_checkpoint(stored)
+        topped_up.carry_on(replace(part, fresh=len(fresh)))
+        stored = write_checkpoint(topped_up)
+        restarted = Scorer(model, read_checkpoint(stored))
+        live.place(part.features)
+        live.observe(fresh)
+
+        for user, history in (USER, HISTORY), (int(users[-1]), fresh[-10:]), (None, Events.of()):
+            expected = part_of(live, kind, user, history)
+            if kind.counts_events:  # Any other is counted anew, which may break its ties another way.
+                assert part_of(restarted, kind, user, history) == pytest.approx(expected, abs=1e-5)
+            else:
+                expected = part_of(Scorer(model, topped_up), kind, user, history)
+                assert np.array_equal(part_of(restarted, kind, user, history), expected)
+            assert added_by(restarted, kind, user, history) == pytest.approx(expected, abs=1e-4)
 
 
 def test_it_stores_nothing_that_names_a_forgotten_user(kind):
