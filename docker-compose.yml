@@ -48,6 +48,10 @@ services:
   postgres:
     image: postgres:17
     restart: unless-stopped
+    # A process of Rather holds up to 16. This fits the proxy's 16 replicas, api, worker and a few one-off commands.
+    command: [postgres, -c, max_connections=400]
+    # Parallel queries and vacuums work in /dev/shm, and fail when Docker's 64 MB are used up.
+    shm_size: 256mb
     environment:
       POSTGRES_USER: rather
       POSTGRES_PASSWORD: *password

@@ -1,8 +1,13 @@
 """The compose file, as Compose itself reads it."""
 
+import re
+
 from app.settings import Settings
+from app.store.engines import MOST_CONNECTIONS
 
 CLUSTER = ("--profile", "cluster")
+ONE_OFF_COMMANDS = 4
+RESERVED_CONNECTIONS = 3  # Postgres keeps these for superusers.
 
 
 def test_postgres_the_api_and_the_worker_start_by_default(compose):
@@ -30,3 +35,25 @@ def test_every_setting_is_passed_on_from_the_shell_to_every_process(compose):
 
     for name in ("api", "replica", "worker"):
         assert services[name]["environment"].items() >= (shell | {"RATHER_ALLOW_NO_KEY": "true"}).items()
+
+
+def test_postgres_has_connections_for_the_most_replicas_that_the_proxy_finds(compose_file, postgres_settings):
+    file = compose_file(*CLUSTER)
+    connected = [name for name, one in file["services"].items() if "RATHER_DATABASE_URL" in one.get("environment", {})]
+    processes = {name: file["services"][name].get("deploy", {}).get("replicas", 1) for name in connected}
+    most_replicas = int(re.search(r"server-template replica (\d+) ", file["configs"]["proxy"]["content"])[1])
+    assert processes["replica"] <= most_replicas
+    for name in connected:
+        command = file["services"][name]["command"]
+        assert command == ["worker"] or ("--no-trainer" in command and "--workers" not in command), "one process each"
+
+    most_processes = sum((processes | {"replica": most_replicas}).values()) + ONE_OFF_COMMANDS
+
+    assert int(postgres_settings["max_connections"]) >= most_processes * MOST_CONNECTIONS + RESERVED_CONNECTIONS
+
+
+def test_postgres_has_shared_memory_for_a_parallel_vacuum_beside_parallel_queries(compose):
+    # Postgres's defaults: a vacuum takes 64 MB, and a hash join 8 MB for each of 8 workers and each of their leaders.
+    megabytes = 64 + 8 * (8 + 8)
+
+    assert int(compose()["postgres"]["shm_size"]) >= megabytes * 2**20
