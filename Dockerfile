@@ -1,26 +1,24 @@
-FROM python:3.11-slim-bookworm AS build
-ENV PIP_NO_CACHE_DIR=1
-RUN python -m venv /opt/rather
-WORKDIR /source
-COPY requirements/image.txt requirements/
-RUN /opt/rather/bin/pip install --requirement requirements/image.txt
-COPY pyproject.toml README.md LICENSE ./
-COPY app app/
-COPY migrations migrations/
-RUN /opt/rather/bin/pip install --no-deps .
-
 FROM python:3.11-slim-bookworm
 # libgomp1 is for `implicit`, which `rather evaluate` compares against.
 RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 rather && install --directory --owner rather /data /var/cache/rather
-COPY --from=build /opt/rather /opt/rather
+RUN python -m venv /opt/rather
+WORKDIR /source
+# The dependencies are most of the image. In a layer of their own, they outlast a change to the code.
+COPY requirements/image.txt requirements/
+RUN /opt/rather/bin/pip install --no-cache-dir --requirement requirements/image.txt
+COPY pyproject.toml README.md LICENSE ./
+COPY app app/
+COPY migrations migrations/
+RUN /opt/rather/bin/pip install --no-cache-dir --no-deps .
 # The install belongs to root, so compiled kernels need another home. It is not a volume:
 # Numba would not notice every change in an upgrade, and could run old code.
 ENV PATH=/opt/rather/bin:$PATH NUMBA_CACHE_DIR=/var/cache/rather
 USER 10001
 WORKDIR /data
-# Compiled now, serving starts at once in any container on this kind of processor.
-RUN python -c "from app.serving.warm_up import warm_up; warm_up()"
+# Compiled now, serving and training start at once in any container on this kind of processor.
+RUN python -c "from app.serving.warm_up import warm_up; warm_up(); \
+from app.cli.demo import _train_on_a_few_events; _train_on_a_few_events()"
 EXPOSE 8000
 ENTRYPOINT ["rather"]
 CMD ["serve", "--host", "0.0.0.0"]
