@@ -88,28 +88,32 @@ class Events:
 
 @dataclass(frozen=True)
 class ItemFeatures:
-    """What the catalogue says about some items. A vector of zeros, or of no length, is no vector."""
+    """What the catalogue says about some items. A vector of zeros is no vector."""
 
     rows: Rows
     categories: Sequence[Sequence[str]]
     vectors: Floats
     tokens: Tokens = field(default_factory=Tokens.of)
+    with_vector: Rows | None = None
+    """For each of `vectors`, its item's place in `rows`. None if every item has one."""
 
     @classmethod
     def of(cls, listings: Iterable[tuple[int, Listing]], vector_length: int) -> Self:
         """From pairs of a row and its listing."""
-        rows, categories, vectors = [], [], bytearray()
-        blank = bytes(vector_length * VECTOR_DTYPE.itemsize)
+        rows: list[int] = []
+        categories, vectors, with_vector = [], bytearray(), []
 
         def describe(row: int, listing: Listing) -> tuple[int, list[int]]:
+            if listing.vector and len(listing.vector) == vector_length * VECTOR_DTYPE.itemsize:
+                vectors.extend(listing.vector)
+                with_vector.append(len(rows))
             rows.append(row)
             categories.append(listing.categories)
-            vectors.extend(listing.vector if listing.vector and len(listing.vector) == len(blank) else blank)
             return row, item_tokens(listing)
 
         tokens = Tokens.of(starmap(describe, listings))
-        matrix = np.frombuffer(vectors, VECTOR_DTYPE).reshape(len(rows), vector_length)
-        return cls(np.array(rows, np.int32), categories, matrix, tokens)
+        matrix = np.frombuffer(vectors, VECTOR_DTYPE).reshape(len(with_vector), vector_length)
+        return cls(np.array(rows, np.int32), categories, matrix, tokens, np.array(with_vector, np.int32))
 
     @classmethod
     def none(cls) -> Self:

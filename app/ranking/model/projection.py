@@ -15,7 +15,7 @@ MAX_CATEGORIES = 4096
 MAX_COMPONENTS = 128
 _SAMPLE = 20_000
 _POWER_STEPS = 2
-_CHUNK = 8192
+_NUMBERS_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ class Encoder:
         present = np.flatnonzero(features.vectors.any(axis=1))
         if not len(present):
             return cls(np.empty(0, np.float32), np.empty((0, 0), np.float32), categories)
-        sample = _directions(features.vectors[present[:: len(present) // _SAMPLE + 1]])
+        sample = features.vectors[present[:: len(present) // _SAMPLE + 1]]
+        for chunk in _chunks(sample):
+            sample[chunk] = _directions(sample[chunk])
         centre = sample.mean(axis=0)
         sample -= centre
         variances, directions = _principal_components(sample)
@@ -45,10 +47,11 @@ class Encoder:
         """Zeros for an item with no vector, and for all if the catalogue's vectors have changed length."""
         encoded = np.zeros((len(features.rows), self.components.shape[1]), np.float32)
         if features.vectors.shape[1] == len(self.centre):
-            for start in range(0, len(encoded), _CHUNK):
-                vectors = features.vectors[start : start + _CHUNK]
+            places = np.arange(len(encoded)) if features.with_vector is None else features.with_vector
+            for chunk in _chunks(features.vectors):
+                vectors = features.vectors[chunk]
                 centred = (_directions(vectors) - self.centre) * vectors.any(axis=1, keepdims=True)
-                encoded[start : start + _CHUNK] = centred @ self.components
+                encoded[places[chunk]] = centred @ self.components
         return encoded
 
     def encode_categories(self, features: ItemFeatures) -> csr_array:
@@ -85,6 +88,11 @@ def _principal_components(sample: Floats) -> tuple[Floats, Floats]:
         basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
     variances, directions = _principal_components(sample @ basis)
     return variances, basis @ directions
+
+
+def _chunks(vectors: Floats) -> list[slice]:
+    size = _NUMBERS_AT_ONCE // max(vectors.shape[1], 1)
+    return [slice(start, start + size) for start in range(0, len(vectors), size)]
 
 
 def _directions(vectors: Floats) -> NDArray[np.float32]:

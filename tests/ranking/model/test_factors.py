@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.domain.items import Listing
 from app.ranking.data.events import Events, ItemFeatures, Kind
 from app.ranking.model.factors import DISLIKE_PUSH
 from app.ranking.model.projection import Encoder
@@ -63,3 +64,16 @@ def test_long_vectors_keep_their_main_directions():
     encoded, centred = Encoder.of(features).encode_vectors(features), vectors / np.linalg.norm(vectors, axis=1)[:, None]
     centred -= centred.mean(0)
     np.testing.assert_allclose(encoded @ encoded.T, centred @ centred.T / (centred**2).sum(1).mean(), atol=1e-3)
+
+
+def test_items_without_a_vector_take_no_room_for_one_and_the_others_keep_their_places():
+    vectors = np.random.default_rng(0).standard_normal((3, 8192), np.float32)
+    listings = dict.fromkeys(range(3000), Listing("Mug"))
+    listings |= {row: Listing(vector=vector.tobytes()) for row, vector in zip((5, 70, 2999), vectors, strict=True)}
+    features, alone = ItemFeatures.of(listings.items(), 8192), ItemFeatures(np.arange(3), [[]] * 3, vectors)
+
+    encoded = Encoder.of(features).encode_vectors(features)
+
+    assert features.vectors.nbytes == vectors.nbytes
+    assert np.flatnonzero(encoded.any(axis=1)).tolist() == [5, 70, 2999]
+    np.testing.assert_allclose(encoded[[5, 70, 2999]], Encoder.of(alone).encode_vectors(alone), atol=1e-6)
