@@ -14,6 +14,7 @@ DEFAULT_TYPE = "interaction"
 IMPRESSION = "impression"
 DISLIKE = "dislike"
 MAX_VALUE = 1e12
+MAX_TYPES = 1000
 # Above the length of any that is issued, which grows with its placement's name.
 _LONGEST_RECOMMENDATION_ID = 1500
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")

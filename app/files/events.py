@@ -87,6 +87,8 @@ class EventImport:
 
     def store(self, database: Database) -> int:
         """Returns how many events were new. Running it again completes an interrupted run."""
+        type_names = [name for (name,) in self._scratch.run("SELECT DISTINCT type FROM staged")]
+        database.read(keys.refuse_too_many_types, type_names)
         new = done = 0
         known: dict[str, int] = {}
         previous: Head | None = None

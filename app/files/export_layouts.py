@@ -33,6 +33,7 @@ def _nullable(write: Callable[[Any], object], read: Callable[[Any], object]) -> 
 _TIME = _nullable(times.to_datetime, parse_time)
 _EVENT_TIME = _Spelling(times.to_optional_datetime, lambda text: times.UNTIMED if text is None else parse_time(text))
 _JSON = _nullable(from_json, lambda value: to_json(value).decode())
+_MILLIONTHS = _Spelling(int, lambda number: str(round(number)))
 _VECTOR = _nullable(
     lambda data: np.frombuffer(data, VECTOR_DTYPE).tolist(),
     lambda numbers: np.array(numbers, VECTOR_DTYPE).tobytes(),
@@ -110,7 +111,7 @@ _FORMAT_3 = _FORMAT_2.extended(
         "ignored_events": _columns("name", "count", "reason"),
         "events": _columns("value", "recommendation_id"),
         "results": _columns("model_version", "day", "placement", "strategy", "lists", "clicked_lists", "clicks")
-        | _columns("conversions", "unknown_ids", "revenue"),
+        | _columns("conversions", "unknown_ids", revenue=_MILLIONTHS),
         "list_clicks": _columns("serial", "clicks"),
         "credits": _columns("user_key", "position", "rules", lines=_JSON),
         "experiments": _columns("key", "name", "placement", "adopted")
@@ -121,5 +122,6 @@ _FORMAT_3 = _FORMAT_2.extended(
     },
 )
 
-LAYOUTS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_3}
+# Format 4 has the names of format 3, and may have several rows of credits for one user.
+LAYOUTS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_3, 4: _FORMAT_3}
 NEWEST_FORMAT = max(LAYOUTS)

@@ -93,3 +93,12 @@ def outcome(steps: Sequence[Step], participant: Participant, stopped_at: int, ea
         earlier_conversions=sum(step.is_conversion for step in earlier).bit_length(),
         earlier_revenue=sum(step.revenue for step in earlier),
     )
+
+
+def carried_on(participant: Participant, new_steps: Sequence[Step], stopped_at: int) -> Outcome:
+    """Their outcome with these steps too, none of which is from before they joined."""
+    old, new = participant.outcome, outcome(new_steps, participant, stopped_at, 0)
+    revenue = old.revenue + new.revenue
+    return old._replace(
+        click=old.click | new.click, conversion=old.conversion | new.conversion, paid=int(revenue != 0), revenue=revenue
+    )

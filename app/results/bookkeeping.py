@@ -1,42 +1,46 @@
-"""Following the log: each user whom it touches is counted afresh, and the difference goes into the sums.
+"""Following the log: each user whom it touches is counted again, and the difference goes into the sums.
 
 So a late event, a merge, a take-back, an erasure and retention are all one case. Any process may do this, and
 reads without a lock. Its write is refused if another has written since.
+
+The books are kept under one set of rules. They change only once no running API has those rules any more.
 """
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Concatenate, NamedTuple
 
 from app.domain import times
 from app.domain.events import fingerprint
-from app.domain.outcomes import Outcome
-from app.results import attribution
-from app.results.attribution import EARLIER_PERIOD, Interpreter
+from app.results.attribution import Interpreter
+from app.results.recount import Recount
 from app.settings import Settings
-from app.store import commits, credits, experiments, keys, log, participants, results
+from app.store import commits, credits, keys, leases, log, participants, results
 from app.store.commits import Commit
-from app.store.credits import Deed
 from app.store.database import PAUSE_SECONDS, Arguments, Connection, Database, Transaction
 from app.store.head import Head, read_head
-from app.store.participants import Participant
+from app.store.leases import Lease
 from app.store.results import Line
 from app.store.rewrites import Job
 
 _USERS_AT_ONCE = 500
 _OVERTAKEN_SECONDS = 0.5
+_DISAGREEMENT = (
+    "The running APIs differ in RATHER_ATTRIBUTION_DAYS, RATHER_EVENT_WEIGHTS or RATHER_EVENT_ALIASES. Results keep"
+    " to the settings that they were counted under, for as long as any API has those. Give all the same settings."
+)
 
 
 class _OvertakenError(Exception):
-    """Another process has written to the books since this one read them."""
+    """Another process has written to the books since this one read them, or keeps them under other rules."""
 
 
-class _Recount(NamedTuple):
-    old: dict[int, Counter[Line]]
-    new: dict[int, Counter[Line]]
-    participants: list[Participant]
+class Standing(NamedTuple):
+    position: int
+    """Up to which the results reflect the log. It falls back to 0 when all is counted again."""
+    warnings: list[str]
 
 
 def catch_up(database: Database, settings: Settings, clock: Callable[[], int] = times.now) -> Job:
@@ -52,6 +56,16 @@ def catch_up(database: Database, settings: Settings, clock: Callable[[], int] = 
 def catch_up_now(database: Database, settings: Settings, clock: Callable[[], int] = times.now) -> None:
     for pause in catch_up(database, settings, clock):
         time.sleep(pause)
+
+
+def claim(database: Database, settings: Settings, seconds: float) -> Lease:
+    """While an API holds it, no process with other rules takes the books over from those with its own."""
+    return Lease(database, leases.BOOKS, seconds, str(_rules_of(settings)))
+
+
+def read_standing(connection: Connection) -> Standing:
+    is_agreed = len(leases.labels(connection, leases.BOOKS)) <= 1
+    return Standing(read_head(connection).booked_position, [] if is_agreed else [_DISAGREEMENT])
 
 
 def is_kept_under(connection: Connection, settings: Settings) -> bool:
@@ -73,6 +87,10 @@ class _Round:
 
     def up_to(self, end: int) -> Job:
         read = self._database.read
+        if read(self._is_kept_by_others, self._head):
+            if self._head.booked_position < end:
+                raise _OvertakenError
+            return
         # Under other settings, all is counted again.
         start = self._head.booked_position if self._head.booked_rules == self._rules else 0
         for after in range(start, end, log.PAGE):
@@ -89,34 +107,19 @@ class _Round:
         for start in range(0, len(user_keys), _USERS_AT_ONCE):
             with self._database.snapshot() as connection:
                 self._head = self._follow(connection, read_head(connection))
-                recount = self._recount(connection, user_keys[start : start + _USERS_AT_ONCE])
-            if any(recount):
+                recount = Recount(self._interpreter(connection), self._window)
+                recount.count(connection, user_keys[start : start + _USERS_AT_ONCE], self._rules)
+            if recount.old or recount.new or recount.participants:
                 self._write(self._save, recount)
             yield PAUSE_SECONDS
 
     def _interpreter(self, connection: Connection) -> Interpreter:
         return Interpreter(keys.type_names(connection), self._vocabulary, self._head.signing_key)
 
-    def _recount(self, connection: Connection, user_keys: Sequence[int]) -> _Recount:
-        interpreter, deeds = self._interpreter(connection), defaultdict[int, list[Deed]](list)
-        for deed in credits.read_deeds(connection, user_keys, interpreter.purchases):
-            deeds[deed.user_key].append(deed)
-        steps = {key: interpreter.steps(own) for key, own in deeds.items()}
-        new = {key: lines for key, own in steps.items() if (lines := attribution.credit(own, self._window))}
+    def _is_kept_by_others(self, connection: Connection, head: Head) -> bool:
+        return head.booked_rules != self._rules and str(head.booked_rules) in leases.labels(connection, leases.BOOKS)
 
-        earlier = credits.count_earlier(connection, user_keys, interpreter.positives, EARLIER_PERIOD)
-        seated, stops = participants.read(connection, {row[1] for row in earlier}), experiments.stops(connection)
-        changed = []
-        for key, user_id, experiment, count in earlier:
-            one = seated[user_id, experiment]
-            outcome = attribution.outcome(steps.get(key, []), one, stops.get(experiment, 0), count)
-            if one.is_due or outcome != one.outcome:
-                changed.append(one._replace(outcome=outcome))
-            if outcome != Outcome():  # Even with no line, this notes the rules that they were counted under.
-                new.setdefault(key, Counter())
-        return _Recount(credits.read(connection, user_keys), new, changed)
-
-    def _save(self, transaction: Transaction, recount: _Recount) -> None:
+    def _save(self, transaction: Transaction, recount: Recount) -> None:
         difference = Counter[Line]()
         for lines in recount.new.values():
             difference.update(lines)
@@ -137,6 +140,8 @@ class _Round:
     ) -> None:
         def in_turn(transaction: Transaction) -> None:
             head = self._follow(transaction.connection, transaction.head)
+            if self._is_kept_by_others(transaction.connection, head):
+                raise _OvertakenError
             if head.booked_rules != self._rules:
                 head.booked_rules, head.booked_position = self._rules, 0
             head.bookings += 1

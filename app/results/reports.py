@@ -76,6 +76,7 @@ class Report(TypedDict):
     """Events whose `recommendation_id` this service never issued."""
     note: str
     stale: NotRequired[bool]
+    warnings: NotRequired[list[str]]
 
 
 def read_report(connection: Connection, query: ReportQuery) -> Report:

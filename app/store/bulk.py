@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, Connection, Insert, Select, Table, Text, bindparam, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Insert, Select, Table, Text, bindparam, cast, func, literal, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -38,9 +38,10 @@ _Elements = sql_function(sqlite="json_each({})", postgresql="jsonb_array_element
 _Cell = sql_function(sqlite="json_extract({}, '$[{}]')", postgresql="{} ->> {}")
 
 
-def given_rows(columns: Iterable[ColumnElement[Any]]) -> Query:
-    """Select the rows that `rows_parameter` supplies, typed like `columns`."""
-    row = _Elements(bindparam("rows", type_=Text)).table_valued("value").c.value
+def given_rows(columns: Iterable[ColumnElement[Any]], rows: Iterable[Sequence[object]] | None = None) -> Query:
+    """Select these rows, or else those that `rows_parameter` supplies, typed like `columns`."""
+    given = bindparam("rows", type_=Text) if rows is None else literal(rows_parameter(rows)["rows"], Text)
+    row = _Elements(given).table_valued("value").c.value
     cells = (cast(_Cell(row, literal_column(str(n))), column.type) for n, column in enumerate(columns))
     # SQLite needs a WHERE to tell an upsert's ON from a join's.
     return select(*cells).where(literal_column("1") == literal_column("1"))
@@ -50,9 +51,9 @@ def rows_parameter(rows: Iterable[Sequence[object]]) -> dict[str, Any]:
     return {"rows": to_json(list(rows)).decode()}
 
 
-def one_of(column: ColumnElement[Any]) -> ColumnElement[bool]:
-    """`column` is among the values that `values_parameter` supplies."""
-    return column.in_(given_rows([column]))
+def one_of(column: ColumnElement[Any], values: Iterable[object] | None = None) -> ColumnElement[bool]:
+    """`column` is among these values, or else among those that `values_parameter` supplies."""
+    return column.in_(given_rows([column], None if values is None else zip(values, strict=True)))
 
 
 def values_parameter(values: Iterable[object]) -> dict[str, Any]:

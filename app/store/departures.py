@@ -4,12 +4,13 @@ A process flushes its lists seconds after it served them. By then their user may
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from sqlalchemy import Connection, delete, exists, insert, or_, select, update
+from sqlalchemy import Connection, delete, exists, or_, select
 
 from app.domain import times
 from app.domain.events import fingerprint
+from app.store import bulk
 from app.store.database import Transaction
 from app.store.tables import departures, experiments
 
@@ -17,14 +18,18 @@ _REMEMBERED = times.DAY
 _DELETED_AT_ONCE = 1000
 
 
-def add(transaction: Transaction, user_id: str, successor: str | None) -> None:
-    """The id is kept only as a digest, and only while an experiment may need it."""
+def add(transaction: Transaction, successors: Mapping[str, str | None]) -> None:
+    """An id is kept only as a digest, and only while an experiment may need it."""
     connection, head, now = transaction.connection, transaction.head, times.now()
-    connection.execute(update(departures).where(departures.c.successor == user_id).values(successor=successor))
+    passed_on = connection.execute(select(departures).where(bulk.one_of(departures.c.successor, successors)))
+    rows = [(row.position, row.digest, successors[row.successor], row.departed_at) for row in passed_on]
     stopped_at = experiments.c.stopped_at
     if connection.scalar(select(exists().where(or_(stopped_at.is_(None), stopped_at > now - _REMEMBERED)))):
-        row = {"position": head.take_positions(1)[0], "digest": fingerprint(head.signing_key, user_id)}
-        connection.execute(insert(departures).values(**row, successor=successor, departed_at=now))
+        for position, (user_id, successor) in zip(
+            head.take_positions(len(successors)), successors.items(), strict=True
+        ):
+            rows.append((position, fingerprint(head.signing_key, user_id), successor, now))
+    bulk.put(connection, departures, rows)
 
 
 def since(transaction: Transaction, first: int) -> Callable[[str, int], str | None]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import BigInteger, Connection, bindparam, case, func, select
 
-from app.store import bulk, catalogue, commits, experiments, keys, log, placements, user_attributes
+from app.store import bulk, catalogue, commits, counts, experiments, keys, log, placements, user_attributes
 from app.store.catalogue import StoredItem
 from app.store.commits import Commit
 from app.store.experiments import StoredExperiment
@@ -32,6 +32,8 @@ class Cursor(NamedTuple):
     commit: Commit = Commit(0, 0)
     """The newest write that it has seen anything of."""
     placements: int = 0
+    idle_types: tuple[int, ...] = ()
+    """The types whose every event has been removed."""
 
 
 class FoundUser(NamedTuple):
@@ -94,8 +96,6 @@ def read_page(
             page.cursor = cursor._replace(items=items_read, commit=commit)
             return page
 
-    if head.type_keys > cursor.types:
-        page.type_names = keys.type_names(connection)
     if head.placements_position > cursor.placements:
         page.placements = {stored.name: stored.options for stored in placements.read_all(connection)}
         page.experiments = experiments.running(connection)
@@ -106,7 +106,11 @@ def read_page(
         page.rewritten = rewritten_users(connection, cursor.events, _LAST_POSITION if page.is_last else events_read)
     if events_read > cursor.events:
         page.records = log.read_between(connection, cursor.events, events_read)
-    page.cursor = Cursor(events_read, items_read, head.type_keys, commit, head.placements_position)
+    idle = cursor.idle_types
+    if head.type_keys > cursor.types or len(page.rewritten) or (idle and np.isin(page.records["type"], idle).any()):
+        page.type_names, in_use = keys.type_names(connection), counts.by_type(connection)
+        idle = tuple(key for key, name in enumerate(page.type_names) if name not in in_use)
+    page.cursor = Cursor(events_read, items_read, head.type_keys, commit, head.placements_position, idle)
     if page.is_last:
         page.attributes = user_attributes.refresh(connection, head, attributes_as_of)
     if page.is_last and user_ids:
@@ -116,6 +120,10 @@ def read_page(
 
 def rewritten_users(connection: Connection, after: int, last: int = _LAST_POSITION) -> NDArray[np.void]:
     return bulk.unpack(connection, _REWRITTEN, {"after": after, "last": last}, _REWRITE)
+
+
+def erased_among(rewritten: NDArray[np.void]) -> NDArray[np.int32]:
+    return rewritten["user"][rewritten["is_erased"] > 0]
 
 
 def read_whole_users(connection: Connection, user_ids: Collection[str], last: int) -> list[FoundUser]:

@@ -5,10 +5,14 @@ from functools import cache
 
 from sqlalchemy import Connection, Insert, Table, Text, cast, func, insert, select
 
-from app.store import bulk
+from app.domain.events import DEFAULT_TYPE, MAX_TYPES
+from app.domain.vocabulary import Vocabulary
+from app.errors import InvalidError
+from app.store import bulk, counts
 from app.store.database import Transaction
 from app.store.tables import event_types, items, users
 
+_USUAL_TYPES = Vocabulary().known_names | {DEFAULT_TYPE}
 _SEPARATOR = "\t"  # No id holds a control character.
 
 
@@ -29,8 +33,22 @@ def of_users(transaction: Transaction, ids: Collection[str]) -> dict[str, int]:
 
 def of_types(transaction: Transaction, names: Collection[str]) -> dict[str, int]:
     head = transaction.head
+    if head.type_keys + len(names) > MAX_TYPES:
+        refuse_too_many_types(transaction.connection, names)
     keys, head.type_keys = _find_or_add(transaction.connection, event_types, names, head.type_keys)
     return keys
+
+
+def refuse_too_many_types(connection: Connection, names: Collection[str]) -> None:
+    """The usual names always fit, so that a flood of others cannot keep a shop's first purchase out."""
+    unusual = set(names) - _USUAL_TYPES
+    if new := unusual - find(connection, event_types, unusual).keys():
+        total = len(new) + len(counts.by_type(connection).keys() - _USUAL_TYPES)
+        if total > MAX_TYPES:
+            raise InvalidError(
+                f"type: the log would hold {total:,} types of your own, and the most is {MAX_TYPES:,}. A type says"
+                " what a user did, such as view or purchase. Put any further detail in attributes."
+            )
 
 
 def of_items(transaction: Transaction, first_heard: Mapping[str, int]) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Expiring claims: to be the one trainer, to be storing a model, to be importing, or to be a live worker."""
+"""Expiring claims: to be the one trainer, to be storing a model, to be importing, to be a live worker or bookkeeper."""
 
 import threading
 import uuid
@@ -13,7 +13,7 @@ from app.errors import ConflictError, RatherError
 from app.store.database import Arguments, Database, Result, Transaction
 from app.store.tables import leases
 
-TRAINER, PUBLISHING, IMPORT, WORKER = "trainer", "publishing", "import", "worker"
+TRAINER, PUBLISHING, IMPORT, WORKER, BOOKS = "trainer", "publishing", "import", "worker", "books"
 _RENEWALS_PER_TERM = 4
 
 
@@ -25,16 +25,21 @@ class LeaseLostError(ConflictError):
 
 
 def is_held(connection: Connection, name: str) -> bool:
+    return bool(labels(connection, name))
+
+
+def labels(connection: Connection, name: str) -> set[str]:
+    """Those of the lease's present holders."""
     query = select(leases.c.holder).where(leases.c.name == name, leases.c.expires_at > times.now())
-    return connection.scalar(query) is not None
+    return {holder.partition(" ")[2] for holder in connection.scalars(query)}
 
 
 class Lease:
     """Only the trainer's lease is exclusive. The others merely show that someone is there."""
 
-    def __init__(self, database: Database, name: str, seconds: float) -> None:
+    def __init__(self, database: Database, name: str, seconds: float, label: str = "") -> None:
         self._database, self._name, self._seconds = database, name, seconds
-        self._holder = uuid.uuid4().hex
+        self._holder = f"{uuid.uuid4().hex} {label}"
         self._is_ours = (leases.c.name == name) & (leases.c.holder == self._holder)
 
     def another(self, name: str) -> "Lease":
@@ -91,7 +96,7 @@ class Lease:
             finished.set()
             keeper.join()
             with suppress(RatherError):  # Then it expires instead.
-                self._database.write(self._release)
+                self._database.write(self.release)
 
-    def _release(self, transaction: Transaction) -> None:
+    def release(self, transaction: Transaction) -> None:
         transaction.connection.execute(delete(leases).where(self._is_ours))

@@ -26,7 +26,7 @@ _RECORDS = bulk.packed(*events.c["position", "time", "weight", "user_key", "item
 _UP_TO = events.c.position <= bindparam("last")
 _AFTER = events.c.position > bindparam("after")
 _BETWEEN = _RECORDS.where(_AFTER, _UP_TO)
-_OF_TYPES = _BETWEEN.where(bulk.one_of(events.c.type_key))
+_OF_TYPES = _BETWEEN.where(bulk.one_of(events.c.type_key), events.c.time >= bindparam("since"))
 _OF_USERS = _RECORDS.where(bulk.one_of(events.c.user_key))
 _POSITIONS_BETWEEN = select(events.c.position).where(_AFTER, _UP_TO)
 _BLOCK = 1000
@@ -66,9 +66,10 @@ def read_between(connection: Connection, after: int, last: int) -> Records:
     return records.take(np.argsort(records["position"], kind="stable"))
 
 
-def read_of_types(connection: Connection, type_keys: Collection[int], after: int, last: int) -> Records:
-    """Like `read_between`, for some types only, and in any order."""
-    return bulk.unpack(connection, _OF_TYPES, {"after": after, "last": last} | bulk.values_parameter(type_keys), RECORD)
+def read_of_types(connection: Connection, type_keys: Collection[int], since: int, after: int, last: int) -> Records:
+    """Like `read_between`, in any order, and only for some types and from the time `since` on."""
+    parameters = {"since": since, "after": after, "last": last} | bulk.values_parameter(type_keys)
+    return bulk.unpack(connection, _OF_TYPES, parameters, RECORD)
 
 
 def read_of_users(connection: Connection, user_keys: Collection[int], last: int) -> Records:

@@ -76,16 +76,16 @@ def enrol(transaction: Transaction, exposures: Sequence[Exposure], now: int) -> 
     _seat(transaction, arrivals, merged, now)
 
 
-def merge(transaction: Transaction, source_id: str, target_id: str) -> None:
-    moving = [one._replace(user_id=target_id) for one in remove(transaction, source_id, target_id)]
-    if moving:
-        _seat(transaction, moving, {target_id}, times.now())
+def merge(transaction: Transaction, targets: Mapping[str, str]) -> None:
+    if moving := [one._replace(user_id=targets[one.user_id]) for one in remove(transaction, targets)]:
+        _seat(transaction, moving, {one.user_id for one in moving}, times.now())
 
 
-def remove(transaction: Transaction, user_id: str, successor: str | None = None) -> Collection[Participant]:
-    departures.add(transaction, user_id, successor)
-    if held := read(transaction.connection, [user_id]).values():
-        transaction.connection.execute(delete(participants).where(participants.c.user_id == user_id))
+def remove(transaction: Transaction, successors: Mapping[str, str | None]) -> Collection[Participant]:
+    """Takes the users who leave, each with whom they were merged into, if anyone."""
+    departures.add(transaction, successors)
+    if held := read(transaction.connection, successors).values():
+        transaction.connection.execute(delete(participants).where(bulk.one_of(participants.c.user_id, successors)))
         _save(transaction, held, [], times.now())
     return held
 

@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Insert, delete, func, select, update
+from sqlalchemy import Connection, delete, func, select, tuple_, update
 
 from app.domain.recommendation_ids import Origin
 from app.store import bulk
@@ -16,6 +15,8 @@ MEASURES = ("lists", "clicked_lists", "clicks", "conversions", "unknown_ids", "r
 UNCREDITED = ""
 """The strategy of whatever belongs to no list."""
 _ALL_MODELS = -1
+_ORIGIN, _COUNTS = results.c[Origin._fields], results.c[MEASURES[:-1]]
+_OF_ORIGINS = select(results).where(tuple_(*_ORIGIN).in_(bulk.given_rows(_ORIGIN)))
 
 
 class Line(NamedTuple):
@@ -46,8 +47,10 @@ def add(transaction: Transaction, amounts: Mapping[Line, int]) -> None:
     for origin, own in list(sums.items()):
         sums[origin._replace(model_version=_ALL_MODELS)].update(own)
     if sums:
-        rows = bulk.rows_parameter((*origin, *(own[name] for name in MEASURES)) for origin, own in sums.items())
-        connection.execute(_increase(connection.dialect.name), rows)
+        for row in connection.execute(_OF_ORIGINS, bulk.rows_parameter(sums)):
+            sums[Origin(*row[: len(_ORIGIN)])].update({name: int(row._mapping[name]) for name in MEASURES})
+        rows = (origin._asdict() | {name: str(own[name]) for name in MEASURES} for origin, own in sums.items())
+        bulk.put(connection, results, [[row[column.name] for column in results.c] for row in rows])
 
 
 def read(
@@ -56,14 +59,16 @@ def read(
     """The sums for each group. Its last member says whether they are credited to a list."""
     is_credited = (results.c.strategy != UNCREDITED).label("is_credited")
     groups, version = [*(results.c[name] for name in by), is_credited], results.c.model_version
-    query = select(*groups, *(func.sum(results.c[name]) for name in MEASURES)).group_by(*groups)
+    query = select(*groups, *map(func.sum, _COUNTS), func.aggregate_strings(results.c.revenue, " ")).group_by(*groups)
     query = query.where(version > _ALL_MODELS if "model_version" in by else version == _ALL_MODELS)
     if first_day is not None:
         query = query.where(results.c.day >= first_day)
     if last_day is not None:
         query = query.where(results.c.day <= last_day)
-    rows = connection.execute(query).all()
-    return {row[: len(groups)]: Sums(*map(round, row[len(groups) :])) for row in rows}
+    return {
+        row[: len(groups)]: Sums._make([*map(int, row[len(groups) : -1]), sum(map(int, row[-1].split()))])
+        for row in connection.execute(query).all()
+    }
 
 
 def forget_lists(transaction: Transaction, before_day: int) -> None:
@@ -71,7 +76,8 @@ def forget_lists(transaction: Transaction, before_day: int) -> None:
     is_old = results.c.day < before_day
     are_spent = results.c.lists != 0, results.c.clicked_lists == 0
     transaction.connection.execute(update(results).where(is_old, *are_spent).values(lists=0))
-    transaction.connection.execute(delete(results).where(is_old, *(results.c[name] == 0 for name in MEASURES)))
+    are_empty = *(count == 0 for count in _COUNTS), results.c.revenue == "0"
+    transaction.connection.execute(delete(results).where(is_old, *are_empty))
 
 
 def _newly_clicked(connection: Connection, clicks: Mapping[Line, int]) -> Counter[Line]:
@@ -89,11 +95,3 @@ def _newly_clicked(connection: Connection, clicks: Mapping[Line, int]) -> Counte
     connection.execute(delete(list_clicks).where(are_given), serials)
     bulk.put(connection, list_clicks, [row for row in after.items() if row[1] > 0])
     return gained
-
-
-@cache
-def _increase(dialect: str) -> Insert:
-    columns = results.c[*Origin._fields, *MEASURES]
-    statement = bulk.upsert(dialect, results).from_select(columns.keys(), bulk.given_rows(columns))
-    increased = {name: results.c[name] + statement.excluded[name] for name in MEASURES}
-    return statement.on_conflict_do_update(index_elements=Origin._fields, set_=increased)

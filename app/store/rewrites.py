@@ -1,4 +1,4 @@
-"""Changing the past: take-back, erasure, merge, purge and retention.
+"""Changing the past: take-back, erasure, purge and retention.
 
 Each is a job of short transactions, so that a long one holds up no other writer. A job counts its
 steps before it starts, so it ends whatever is written meanwhile. One that was cut short is
@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, ScalarSelect, Table, delete, e
 
 from app.domain.events import DISLIKE
 from app.domain.vocabulary import Vocabulary
-from app.store import bulk, counts, keys, leases, participants, user_attributes
+from app.store import bulk, counts, keys, leases, participants
 from app.store.database import PAUSE_SECONDS, Database, Transaction
 from app.store.head import read_head
 from app.store.tables import event_types, events, items, users
@@ -35,10 +35,10 @@ def take_back(database: Database, user_id: str, item_id: str, event_id: str | No
 
     def remove(limit: int | None) -> None:
         # The search may cover a long history, so it is made without the lock.
-        if positions := database.read(_find, theirs, limit):
-            database.write(_remove, positions, reset=True)
+        if positions := database.read(find_events, theirs, limit):
+            database.write(remove_events, positions, reset=True)
 
-    yield from _in_steps(database, theirs, remove)
+    yield from in_steps(database, theirs, remove)
     remove(None)
 
 
@@ -47,36 +47,19 @@ def erase_user(database: Database, user_id: str) -> Job:
 
     def erase(transaction: Transaction, limit: int | None) -> bool:
         connection = transaction.connection
-        participants.remove(transaction, user_id)
+        participants.remove(transaction, {user_id: None})
         key = keys.find(connection, users, [user_id]).get(user_id)
         if key is None:
             return True
-        _remove(transaction, _find(connection, events.c.user_key == key, limit))
+        remove_events(transaction, find_events(connection, events.c.user_key == key, limit))
         is_done = limit is None and not leases.is_held(connection, leases.PUBLISHING)
-        _mark(transaction, [key], reset=True, forget=is_done)
+        mark_users(transaction, [key], reset=True, forget=is_done)
         return is_done
 
-    yield from _in_steps(database, _of_user(user_id), lambda limit: database.write(erase, limit))
+    yield from in_steps(database, _of_user(user_id), lambda limit: database.write(erase, limit))
     while not database.write(erase, None):
         while database.read(leases.is_held, leases.PUBLISHING):
             yield _POLL_SECONDS
-
-
-def merge_users(database: Database, source_id: str, target_id: str) -> Job:
-    def move(transaction: Transaction, limit: int | None) -> None:
-        source = keys.find(transaction.connection, users, [source_id]).get(source_id)
-        if source is not None:
-            target = keys.of_users(transaction, [target_id])[target_id]
-            _move(transaction, _find(transaction.connection, events.c.user_key == source, limit), target)
-            user_attributes.inherit(transaction, source_id, target_id)
-            _mark(transaction, [target])
-            _mark(transaction, [source], forget=limit is None)
-        if limit is None:
-            participants.merge(transaction, source_id, target_id)
-
-    if source_id != target_id:
-        yield from _in_steps(database, _of_user(source_id), lambda limit: database.write(move, limit))
-        database.write(move, None)
 
 
 def purge_item(database: Database, item_key: int) -> Job:
@@ -107,7 +90,7 @@ def _of_user(user_id: str) -> ColumnElement[bool]:
     return events.c.user_key == _key_of(users, user_id)
 
 
-def _in_steps(database: Database, condition: ColumnElement[bool], step: Callable[[int], object]) -> Job:
+def in_steps(database: Database, condition: ColumnElement[bool], step: Callable[[int], object]) -> Job:
     """One step for each whole chunk there is now. The caller's last step takes the rest, with any that came since."""
     for _ in range(database.read(_count, condition) // CHUNK):
         step(CHUNK)
@@ -119,8 +102,8 @@ def _remove_from_whole_log(database: Database, condition: ColumnElement[bool]) -
     end = database.read(read_head).position + 1
     for first in range(0, end, _POSITIONS_SCANNED):
         in_stretch = events.c.position.between(first, min(first + _POSITIONS_SCANNED, end) - 1)
-        while positions := database.read(_find, condition & in_stretch, CHUNK):
-            database.write(_remove, positions)
+        while positions := database.read(find_events, condition & in_stretch, CHUNK):
+            database.write(remove_events, positions)
             yield PAUSE_SECONDS
         yield 0
 
@@ -129,30 +112,20 @@ def _count(connection: Connection, condition: ColumnElement[bool]) -> int:
     return connection.execute(select(func.count()).select_from(events).where(condition)).scalar_one()
 
 
-def _find(connection: Connection, condition: ColumnElement[bool], limit: int | None) -> list[int]:
+def find_events(connection: Connection, condition: ColumnElement[bool], limit: int | None) -> list[int]:
     return list(connection.scalars(select(events.c.position).where(condition).limit(limit)))
 
 
-def _remove(transaction: Transaction, positions: Collection[int], reset: bool = False) -> None:
+def remove_events(transaction: Transaction, positions: Collection[int], reset: bool = False) -> None:
     connection, given = transaction.connection, bulk.values_parameter(positions)
     query = select(*events.c["user_key", "time", "type_key"]).where(_AT_GIVEN_POSITIONS)
     removed = connection.execute(query, given).all()
     connection.execute(delete(events).where(_AT_GIVEN_POSITIONS), given)
     counts.add(transaction, [row[1:] for row in removed], sign=-1)
-    _mark(transaction, {row.user_key for row in removed}, reset)
+    mark_users(transaction, {row.user_key for row in removed}, reset)
 
 
-def _move(transaction: Transaction, positions: Collection[int], target: int) -> None:
-    """Give events to another user. One that the target has too is dropped."""
-    connection, given = transaction.connection, bulk.values_parameter(positions)
-    twin = events.alias()
-    held = exists().where(twin.c.user_key == target, twin.c.fingerprint == events.c.fingerprint)
-    _remove(transaction, connection.scalars(select(events.c.position).where(_AT_GIVEN_POSITIONS, held), given).all())
-    move = update(events).where(_AT_GIVEN_POSITIONS).values(user_key=target)
-    transaction.head.event_changes += connection.execute(move, given).rowcount
-
-
-def _mark(transaction: Transaction, user_keys: Collection[int], reset: bool = False, forget: bool = False) -> None:
+def mark_users(transaction: Transaction, user_keys: Collection[int], reset: bool = False, forget: bool = False) -> None:
     """Tell every process to drop its cached copy of these users.
 
     With `reset`, their learned factors are no longer used. With `forget`, their ids and attributes are removed.

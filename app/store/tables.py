@@ -178,8 +178,8 @@ results = Table(
     Column("clicks", BigInteger, nullable=False),
     Column("conversions", BigInteger, nullable=False),
     Column("unknown_ids", BigInteger, nullable=False),
-    # Whole millionths, which add and subtract exactly. A double, so that no sum overflows.
-    Column("revenue", Double, nullable=False),
+    # Whole millionths, in decimal digits: a sum can pass 64 bits, and must still add and subtract exactly.
+    Column("revenue", Text, nullable=False, server_default="0"),
 )
 
 # The lists that have a click, from whichever users.
@@ -190,12 +190,13 @@ list_clicks = Table(
     Column("clicks", BigInteger, nullable=False),
 )
 
-# What each user has added to `results`, as counted at this position and under these rules.
+# What each user has added to `results`, as counted at this position and under these rules. A long history has a
+# further row for each time that only its newest events were counted.
 credits = Table(
     "credits",
     metadata,
     Column("user_key", Integer, primary_key=True, autoincrement=False),
-    Column("position", BigInteger, nullable=False),
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
     Column("rules", BigInteger, nullable=False),
     Column("lines", Text, nullable=False),
 )

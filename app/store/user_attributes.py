@@ -65,13 +65,15 @@ def edit(transaction: Transaction, patches: Sequence[UserPatch], replace: bool =
     return len(new) - len(old)
 
 
-def inherit(transaction: Transaction, source_id: str, target_id: str) -> None:
-    """In a merge, the target's own attributes win, and the source's fill the gaps."""
-    held = read(transaction.connection, [source_id, target_id])
-    own = held[target_id]
-    if gaps := {name: value for name, value in held[source_id].items() if name not in own}:
-        with suppress(ValueError):  # Together they are too large. The target keeps its own, and the merge goes on.
-            _save(transaction, {target_id: parse_attributes(own | gaps)})
+def inherit(transaction: Transaction, targets: Mapping[str, str]) -> None:
+    """Takes each source's target. The target's own attributes win, and the source's fill the gaps."""
+    held, changed = read(transaction.connection, {*targets, *targets.values()}), {}
+    for source_id, target_id in targets.items():
+        own = held[target_id]
+        if gaps := {name: value for name, value in held[source_id].items() if name not in own}:
+            with suppress(ValueError):  # Together they are too large. The target keeps its own, and the merge goes on.
+                held[target_id] = changed[target_id] = parse_attributes(own | gaps)
+    _save(transaction, changed)
 
 
 def _differ(one: dict[str, Any], other: dict[str, Any]) -> bool:

@@ -1,10 +1,12 @@
 import pytest
+from sqlalchemy import insert
 
 from app.domain import times
 from app.errors import InvalidError
 from app.settings import Settings
-from app.store import rewrites
+from app.store import rewrites, tables
 from app.training.run import options_from
+from tests.harness import eventually
 
 
 def meanings(api):
@@ -74,3 +76,31 @@ def test_bad_aliases_are_refused_by_name(monkeypatch, value, words):
     with pytest.raises(InvalidError, match=r"^RATHER_EVENT_ALIASES is not valid") as refusal:
         Settings.from_environment()
     assert words in str(refusal.value)
+
+
+def test_types_past_the_limit_are_refused_whole_and_the_usual_ones_still_fit(rather, api):
+    api.send([{"user_id": "flood", "item_id": "mug", "type": f"type{n}"} for n in range(1000)])
+    (rather.folder / "log.csv").write_text("user_id,item_id,type\nana,jug,view\nana,jug,one more\n")
+
+    refusal = api.post(
+        "/interactions", json=[{"user_id": "ana", "item_id": "jug", "type": name} for name in ("view", "x")]
+    )
+    imported = rather.run("import", "log.csv")
+
+    assert (refusal.status_code, imported.returncode) == (422, 1)
+    assert all("the most is 1,000" in text for text in (refusal.text, imported.stderr))
+    assert [api.read("/status")[name] for name in ("interactions", "items")] == [1000, 1]
+    assert [api.like("ana", "mug", type=name)["accepted"] for name in ("Order Completed", "type7")] == [1, 1]
+    api.call("DELETE", "/users/flood")
+    assert api.like("ana", "mug", type="x")["accepted"] == 1
+
+
+def test_reports_follow_a_log_that_already_has_more_types_than_postgres_takes_parameters(api, database):
+    def flood(transaction):
+        transaction.connection.execute(insert(tables.event_types), [{"key": n, "id": str(n)} for n in range(70_000)])
+        transaction.head.type_keys = 70_000
+
+    database.write(flood)
+    api.like("ana", "mug", type="purchase", value=5)
+
+    eventually(lambda: api.read("/reports")["total_revenue"] == 5, seconds=30)

@@ -1,7 +1,9 @@
 """Take-back, merge and erasure."""
 
+from collections import Counter
 from contextlib import closing
 from itertools import islice, zip_longest
+from random import Random
 
 import pytest
 
@@ -10,6 +12,7 @@ from app.ranking.formats.models import read_model
 from app.store import blobs, keys, log, models, rewrites
 from app.store.database import Database
 from app.store.head import read_head
+from app.store.merges import merge_users
 from app.store.tables import users
 from tests.harness import two_clusters
 
@@ -78,7 +81,7 @@ def test_opposite_merges_end_with_every_event_under_one_user(api, database, monk
     monkeypatch.setattr(rewrites, "CHUNK", 4)
     append(database, "ana", 20)
     append(database, "bo", 20)
-    in_turn = zip_longest(rewrites.merge_users(database, "ana", "bo"), rewrites.merge_users(database, "bo", "ana"))
+    in_turn = zip_longest(merge_users(database, [("ana", "bo")]), merge_users(database, [("bo", "ana")]))
     assert len(list(islice(in_turn, 50))) < 50
     assert sorted(len(api.history(user, limit=100)) for user in ("ana", "bo")) == [0, 40]
 
@@ -88,7 +91,7 @@ def test_opposite_merges_end_with_every_event_under_one_user(api, database, monk
     [
         (rewrites.take_back, ("ana", "mug")),
         (rewrites.erase_user, ("ana",)),
-        (rewrites.merge_users, ("ana", "bo")),
+        (merge_users, ([("ana", "bo")],)),
         (rewrites.purge_item, (0,)),
     ],
 )
@@ -100,3 +103,36 @@ def test_a_job_ends_though_events_arrive_faster_than_it_works(database, monkeypa
         assert step < 10
         append(database, "ana", 5)
     assert len(database.read(log.read_of_users, [0], old)) == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_merges_at_once_end_as_they_would_one_by_one(api, database, monkeypatch, seed):
+    monkeypatch.setattr(rewrites, "CHUNK", 4)
+    draw = Random(seed)
+    pairs = [(draw.randrange(12), draw.randrange(12)) for _ in range(14)]
+    events = [(draw.randrange(10), draw.randrange(3), draw.choice([None, 1, 2])) for _ in range(40)]
+    for world in "ab":
+        api.send([{"user_id": f"{world}{user}", "item_id": item, "event_id": id_} for user, item, id_ in events])
+        for user in range(0, 12, 2):
+            api.call("PUT", f"/users/{world}{user}", {"attributes": {"last": user, f"own{user}": 1}})
+
+    list(merge_users(database, [(f"a{source}", f"a{target}") for source, target in pairs]))
+    for source, target in pairs:
+        list(merge_users(database, [(f"b{source}", f"b{target}")]))
+
+    def held(user_id):
+        history = Counter((one["item_id"], one["event_id"]) for one in api.history(user_id, limit=100))
+        return history, api.get(f"/users/{user_id}").json().get("attributes")
+
+    assert [held(f"a{user}") for user in range(12)] == [held(f"b{user}") for user in range(12)]
+
+
+def test_a_thousand_logins_in_one_batch_share_their_transactions(api, database):
+    api.send([{"user_id": f"visitor{n}", "item_id": "mug"} for n in range(1000)])
+    logins = [{"type": "identify", "anonymousId": f"visitor{n}", "userId": f"user{n // 2}"} for n in range(1000)]
+    before = database.read(read_head).position
+
+    api.call("POST", "/v1/batch", logins)
+
+    assert database.read(read_head).position - before < 5
+    assert (len(api.history("user7")), api.history("visitor7"), api.read("/status")["users"]) == (2, [], 500)

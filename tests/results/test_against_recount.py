@@ -137,9 +137,23 @@ class Traffic:
 def test_reports_and_experiments_equal_a_recount(rather, seed, monkeypatch):
     monkeypatch.setattr("app.serving.tracker.PATIENCE_SECONDS", 60)
     monkeypatch.setattr("app.store.log.PAGE", 7)
+    monkeypatch.setattr("app.results.recount._LONG_HISTORY", [500, 1][seed])
     traffic = Traffic(rather, seed)
     actions = {"serve": 25, "act": 50, "retry": 3, "merge": 6, "take_back": 2, "erase": 2, "expire": 1, "compare": 8}
     for name in traffic.random.choices(list(actions), list(actions.values()), k=STEPS):
         getattr(traffic, name)(traffic.random.choice(USERS))
     traffic.compare()
     assert any(row["revenue"] for row in traffic.api.read("/reports")["rows"])
+
+
+def test_histories_that_are_counted_only_from_their_newest_events_equal_a_recount(rather, monkeypatch):
+    monkeypatch.setattr("app.serving.tracker.PATIENCE_SECONDS", 60)
+    monkeypatch.setattr("app.results.recount._LONG_HISTORY", 0)
+    traffic = Traffic(rather, 2)
+    for name in traffic.random.choices(["serve", "act"], [1, 4], k=STEPS):
+        getattr(traffic, name)(traffic.random.choice(USERS[:2]))
+        if traffic.random.random() < 0.4:
+            traffic.api.read("/reports")
+    traffic.compare()
+    traffic.erase(USERS[0])
+    traffic.compare()

@@ -15,6 +15,7 @@ from app.store.database import Database
 from app.store.flushes import Flush
 from app.store.schema import migrate
 from tests.harness import Deployment, eventually
+from tests.releases import samples
 
 VARIANTS = [{"name": "old", "share": 0.5}, {"name": "new", "share": 0.5}]
 
@@ -119,3 +120,15 @@ def test_retention_takes_old_lists_with_their_clicks_and_leaves_a_stopped_experi
 
     assert results(api) == ([], stopped)
     assert sum(variant["metrics"]["revenue"]["mean"] or 0 for variant in stopped) > 0
+
+
+def test_the_upgrade_mends_a_sum_of_revenue_that_had_drifted(rather_on_sqlite, sqlite_url):
+    samples.put_back("0.2.0", "sqlite", rather_on_sqlite)
+    facts = samples.recorded_answers("0.2.0", "sqlite")["facts"]
+    [recorded] = [one["reply"] for one in facts if one["request"]["path"] == "/reports"]
+    with closing(Database(sqlite_url)) as database, database.migration() as connection:
+        connection.exec_driver_sql("UPDATE results SET revenue = revenue + 1300000")
+
+    report = rather_on_sqlite.open().read("/reports")
+
+    assert (report["total_revenue"], report["rows"]) == (recorded["total_revenue"], recorded["rows"])

@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.harness import eventually
+from app.results.attribution import Interpreter
+from tests.harness import Deployment, eventually
 
 DAY = 86_400
 
@@ -58,6 +59,61 @@ def test_credit_goes_by_the_events_own_times_and_ends_with_the_window(rather, sh
     assert rows(shop) == {"home": (1, 3, 1, 10)}
     rather.close()
     assert rows(rather.open(attribution_days=8)) == {"home": (1, 3, 2, 20)}
+
+
+def test_replicas_with_different_windows_give_one_figure_and_a_warning_until_one_is_left(rather):
+    with Deployment(rather.settings["database_url"], rather.folder) as outgoing:
+        old, now = outgoing.open(), time.time()
+        old.like("ana", "jug", recommendation_id=old.served("ana")["recommendation_id"], timestamp=now - 3 * DAY)
+        old.like("ana", "jug", type="purchase", value=10)
+        assert "warnings" not in old.read("/reports")
+        new = rather.open(attribution_days=1)
+
+        for replica in [new, old] * 3:
+            replica.like("ben", "jug", type="purchase", value=1)
+            report = replica.read("/reports")
+            assert (report["all_lists"]["revenue"], "RATHER_ATTRIBUTION_DAYS" in report["warnings"][0]) == (10, True)
+            assert replica.read("/status")["warnings"] == report["warnings"]
+
+    report = eventually(lambda: (found := new.read("/reports"))["all_lists"]["revenue"] == 0 and found)
+    assert (report["total_revenue"], "warnings" in report) == (16, False)
+
+
+def test_a_report_is_marked_while_all_is_being_counted_again(shop, database, monkeypatch):
+    shop.like("ana", "jug", type="purchase", value=10)
+    assert "stale" not in shop.read("/reports")
+    monkeypatch.setattr("app.results.bookkeeping.catch_up", lambda *_: iter([60]))
+
+    database.write(lambda transaction: setattr(transaction.head, "booked_position", 0))
+
+    assert shop.read("/reports")["stale"]
+
+
+def test_huge_amounts_that_are_erased_leave_the_total_as_it_was(shop):
+    shop.like("ana", "jug", "mug", type="purchase", value=94.99)
+    shop.like("forger", *["jug"] * 10_000, type="purchase", value=1e12)
+    eventually(lambda: shop.read("/reports")["total_revenue"] > 1e15)
+
+    shop.call("DELETE", "/users/forger")
+
+    eventually(lambda: shop.read("/reports")["total_revenue"] < 1000)
+    assert shop.read("/reports")["total_revenue"] == 189.98
+
+
+def test_one_more_event_of_a_much_shared_id_does_not_have_its_history_read(shop, monkeypatch):
+    monkeypatch.setattr("app.serving.tracker.PATIENCE_SECONDS", 60)
+    home, cart = list_id(shop), list_id(shop, "cart")
+    shop.like("guest", *["jug"] * 2000, recommendation_id=home)
+    shop.like("guest", *["jug"] * 9, type="impression", recommendation_id=cart)
+    assert rows(shop)["home"] == (1, 2000, 0, 0)
+    weighed, step = [], Interpreter._step
+    monkeypatch.setattr(Interpreter, "_step", lambda *arguments: weighed.append(1) or step(*arguments))
+
+    shop.like("guest", "jug", type="purchase", value=3)
+    shop.like("guest", "mug", recommendation_id=cart)
+
+    assert rows(shop) == {"home": (1, 2000, 1, 3), "cart": (1, 1, 0, 0)}
+    assert len(weighed) < 500
 
 
 def test_refund_subtracts_and_only_positives_click_or_convert(shop):

@@ -1,0 +1,76 @@
+"""Merging visitors into accounts. Many merges share each statement, since Segment brings logins by the thousand."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from sqlalchemy import bindparam, exists, select, update
+
+from app.store import bulk, keys, participants, user_attributes
+from app.store.database import PAUSE_SECONDS, Database, Transaction
+from app.store.rewrites import Job, find_events, in_steps, mark_users, remove_events
+from app.store.tables import events, users
+
+_USERS_AT_ONCE = 1000
+_MOVES = bulk.given_rows([events.c.position, events.c.user_key, events.c.fingerprint]).subquery()
+_HELD = select(_MOVES.c[0]).where(exists().where(events.c.user_key == _MOVES.c[1], events.c.fingerprint == _MOVES.c[2]))
+_MOVE = update(events).where(events.c.position == bindparam("moved"))
+
+
+def merge_users(database: Database, pairs: Sequence[tuple[str, str]]) -> Job:
+    """Takes pairs of a source's id and a target's, and ends as if each had been merged in turn."""
+    for number, targets in enumerate(_independent_groups(pairs)):
+        if number:
+            yield PAUSE_SECONDS
+        yield from _merge(database, targets)
+
+
+def _independent_groups(pairs: Sequence[tuple[str, str]]) -> list[dict[str, str]]:
+    """Each maps sources to targets. No source is in any other pair of its group, so a chain takes a group a link."""
+    groups = defaultdict[int, list[tuple[str, str]]](list)
+    # For each id, the first group in which it may be a source, and the first in which it may be a target.
+    as_source, as_target = defaultdict[str, int](int), defaultdict[str, int](int)
+    for source, target in pairs:
+        if source != target:
+            number = max(as_source[source], as_target[target])
+            groups[number].append((source, target))
+            as_source[source] = as_target[source] = as_source[target] = number + 1
+            as_target[target] = number
+    return [
+        dict(group[start : start + _USERS_AT_ONCE])
+        for group in groups.values()
+        for start in range(0, len(group), _USERS_AT_ONCE)
+    ]
+
+
+def _merge(database: Database, targets: Mapping[str, str]) -> Job:
+    def step(transaction: Transaction, limit: int | None) -> None:
+        source_keys = keys.find(transaction.connection, users, targets)
+        if present := {source: target for source, target in targets.items() if source in source_keys}:
+            target_keys = keys.of_users(transaction, dict.fromkeys(present.values()))
+            owners = {source_keys[source]: target_keys[target] for source, target in present.items()}
+            _move(
+                transaction, find_events(transaction.connection, bulk.one_of(events.c.user_key, owners), limit), owners
+            )
+            user_attributes.inherit(transaction, present)
+            mark_users(transaction, target_keys.values())
+            mark_users(transaction, owners, forget=limit is None)
+        if limit is None:
+            participants.merge(transaction, targets)
+
+    theirs = events.c.user_key.in_(select(users.c.key).where(bulk.one_of(users.c.id, targets)))
+    yield from in_steps(database, theirs, lambda limit: database.write(step, limit))
+    database.write(step, None)
+
+
+def _move(transaction: Transaction, positions: Collection[int], owners: Mapping[int, int]) -> None:
+    """Give events to their users' new `owners`. One that its owner has too is dropped."""
+    connection = transaction.connection
+    query = select(*events.c["position", "user_key", "fingerprint"]).where(bulk.one_of(events.c.position, positions))
+    moves = [(position, owners[key], mark) for position, key, mark in sorted(connection.execute(query))]
+    held = set(connection.scalars(_HELD, bulk.rows_parameter(moves)))
+    first = {(owner, mark): position for position, owner, mark in reversed(moves) if position not in held}
+    kept = {position: owner for position, owner, mark in moves if mark is None or first.get((owner, mark)) == position}
+    remove_events(transaction, [position for position, *_ in moves if position not in kept])
+    if kept:
+        connection.execute(_MOVE, [{"moved": position, "user_key": owner} for position, owner in kept.items()])
+        transaction.head.event_changes += len(kept)
