@@ -50,6 +50,11 @@ class RestoredError(UnavailableError):
         super().__init__("The database has lost writes that this process had read: it was restored, or failed over.")
 
 
+class CompilingError(UnavailableError):
+    def __init__(self) -> None:
+        super().__init__("This install is compiling its code, which a log of this size needs. Retry within a minute.")
+
+
 class QueryError(RatherError):
     """The database answered, and refused a statement. Unlike an outage, this does not pass by itself."""
 
@@ -70,6 +75,10 @@ class OverloadedError(RatherError):
 
 class DamagedError(RatherError):
     """Stored bytes do not match their checksum."""
+
+
+class UnfitError(RatherError):
+    """A model, with its checkpoint, cannot make some kind of list."""
 
 
 def describe_lack_of_memory(error: MemoryError) -> str:

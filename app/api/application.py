@@ -21,8 +21,8 @@ DESCRIPTION = "Post what your users do, and get back what each would rather see 
 _SUBJECTS = lists, feedback, segment, items, users, placements, results, attributes, models, operations
 
 
-def create_app(settings: Settings, may_interpret: bool = False) -> FastAPI:
-    service, load = Service(settings, may_interpret), Load()
+def create_app(settings: Settings, owns_process: bool = False) -> FastAPI:
+    service, load = Service(settings, owns_process), Load()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
@@ -55,4 +55,4 @@ def app_from_environment() -> FastAPI:
     """What each of uvicorn's worker processes calls."""
     settings = Settings.from_environment()
     configure_logging(settings.log_format)
-    return create_app(settings, may_interpret=True)
+    return create_app(settings, owns_process=True)

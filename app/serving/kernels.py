@@ -6,12 +6,12 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+from app.errors import CompilingError
 from app.ranking.kernels import jit
 from app.serving.warm_up import warm_up
-from app.store.head import Head
 
 # Up to these, lists made in plain Python take a fraction of a second.
-_MOST_POSITIONS, _MOST_ITEMS = 20_000, 2000
+_MOST_POSITIONS, _MOST_ITEMS = 20_000, 10_000
 # -P keeps the current folder off the path, where a user's own app.py would shadow this package.
 _COMPILER = [sys.executable, "-P", "-c", "from app.serving.warm_up import warm_up; warm_up()"]
 _POLL_SECONDS = 0.2
@@ -24,19 +24,23 @@ class Kernels:
 
     def __init__(self, may_interpret: bool) -> None:
         self._may_interpret, self._until_compiled = may_interpret, ExitStack()
+        self._is_prepared = False
         self._compiling: asyncio.Task[None] | None = None
 
     async def prepare(self) -> None:
+        if self._is_prepared:
+            return
         if not self._may_interpret:
             await asyncio.to_thread(warm_up)
-        elif self._compiling is None and not await asyncio.to_thread(jit.load_for, warm_up):
+        elif not await asyncio.to_thread(jit.load_for, warm_up):
             logger.warning("Compiling, once for this install, for about a minute. Meanwhile a small log is served.")
             self._until_compiled.enter_context(jit.interpreted())
             self._compiling = asyncio.create_task(self._compile())
+        self._is_prepared = True
 
-    async def suffice_for(self, head: Head) -> None:
-        if self._compiling and (head.position > _MOST_POSITIONS or head.item_keys > _MOST_ITEMS):
-            await asyncio.shield(self._compiling)
+    def require_for(self, position: int, item_count: int) -> None:
+        if self._compiling and (position > _MOST_POSITIONS or item_count > _MOST_ITEMS):
+            raise CompilingError
 
     def close(self) -> None:
         if self._compiling:

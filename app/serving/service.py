@@ -3,21 +3,23 @@
 import asyncio
 import gc
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import NoReturn
+from typing import Concatenate, NoReturn
 
 from threadpoolctl import threadpool_limits
 
-from app.errors import OverloadedError, RatherError, UnavailableError
+from app.errors import CompilingError, OverloadedError, QueryError, RatherError, UnavailableError, UnfitError
+from app.results import bookkeeping
 from app.serving.async_database import AsyncDatabase
 from app.serving.kernels import Kernels
 from app.serving.lists.recommender import Recommender
+from app.serving.lists.trial import try_every_strategy
 from app.serving.state.follower import Follower
-from app.serving.tracker import Tracker
+from app.serving.tracker import Marks, Tracker
 from app.settings import Settings
-from app.store import rewrites
-from app.store.database import Database
+from app.store import merges
+from app.store.database import Arguments, Connection, Database, Result
 from app.store.schema import migrate
 
 POLL_SECONDS = 0.5
@@ -31,14 +33,15 @@ logger = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, settings: Settings, may_interpret: bool = False) -> None:
-        self.settings, self._kernels = settings, Kernels(may_interpret)
+    def __init__(self, settings: Settings, owns_process: bool = False) -> None:
+        """Only a service that `owns_process` changes how all of it runs kernels, BLAS and the garbage collector."""
+        self.settings, self._kernels, self._owns_process = settings, Kernels(owns_process), owns_process
         self._blocking_database = Database(settings.database_url.get_secret_value())
         self.database = AsyncDatabase(self._blocking_database)
-        self.follower = Follower(self._blocking_database, settings, self._kernels)
+        self.follower = Follower(self._blocking_database, settings, try_every_strategy, self._kernels)
         self.tracker = Tracker(self._blocking_database, settings, self.follower)
         self.recommender = Recommender(self.follower, self.database, self.tracker.note)
-        self.is_ready = False
+        self.has_started = False
         self._problem: Exception | None = None
         self._attempted = asyncio.Event()
 
@@ -51,25 +54,46 @@ class Service:
         finally:
             following.cancel()
             tracking.cancel()
-            await self.tracker.flush(LAST_FLUSH_SECONDS)
+            await self.tracker.leave(LAST_FLUSH_SECONDS)
             self.tracker.close()
             self._kernels.close()
             self.database.close()
             self.follower.close()
             self._blocking_database.close()
 
-    async def merge_users(self, source_id: str, target_id: str) -> None:
-        await self.database.rewrite(rewrites.merge_users, source_id, target_id)
+    async def read_results(
+        self,
+        query: Callable[Concatenate[Connection, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> tuple[Result, Marks]:
+        await self.tracker.settle()
+        before = await self.database.read(bookkeeping.read_standing)
+        result = await self.database.read(query, *args, **kwargs)
+        # Asked on both sides, since a recount under new rules may begin or end meanwhile.
+        return result, self.tracker.marks(min(before, await self.database.read(bookkeeping.read_standing)))
+
+    async def merge_users(self, pairs: Sequence[tuple[str, str]]) -> None:
+        await self.database.rewrite(merges.merge_users, pairs)
         await self.tracker.flush_exposures()
 
-    async def wait_until_ready(self) -> None:
+    async def wait_until_started(self) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._attempted.wait(), START_SECONDS)
-        self.require_ready()
+        self._require_started()
 
     def require_ready(self) -> None:
-        if self.is_ready:
+        """Raise unless lists can be served. In an outage they can, from memory."""
+        self._require_started()
+        outage = self.follower.outage
+        if self.follower.defect or (outage and not isinstance(outage, UnavailableError | QueryError)):
+            raise UnavailableError("This process cannot make lists just now. Its log says why.")
+
+    def _require_started(self) -> None:
+        if self.has_started:
             return
+        if isinstance(self._problem, CompilingError):
+            raise CompilingError
         # An outage's message names hosts, and anyone may ask for health.
         if isinstance(self._problem, RatherError) and not isinstance(self._problem, UnavailableError):
             raise UnavailableError(f"The service cannot start. {self._problem}")
@@ -80,16 +104,18 @@ class Service:
         while True:
             problem: Exception | None
             try:
-                if not self.is_ready:
+                if not self.has_started:
                     await self._start()
                 with suppress(OverloadedError):
                     await self.follower.catch_up(None)
-                problem = self.follower.outage
+                self.follower.check()
+                problem = self.follower.defect or self.follower.outage
             except Exception as error:
                 problem = error
             if str(problem) != str(self._problem):
-                unexpected = None if isinstance(problem, RatherError) else problem
-                logger.warning("%s", problem or "The database is back.", exc_info=unexpected)
+                is_expected = isinstance(problem, RatherError) and not isinstance(problem, UnfitError)
+                unexpected = None if is_expected else problem
+                logger.warning("%s", problem or "Lists are current again.", exc_info=unexpected)
             self._problem = problem
             self._attempted.set()
             await asyncio.sleep(POLL_SECONDS)
@@ -97,11 +123,12 @@ class Service:
     async def _start(self) -> None:
         await asyncio.to_thread(migrate, self._blocking_database)
         await self._kernels.prepare()
-        # A request's products are small, and idle BLAS threads would spin on the other requests' cores.
-        threadpool_limits(1, "blas")
         await self.follower.start()
-        # What exists now is long-lived, so the collector need not walk it again during a request.
-        gc.collect()
-        gc.freeze()
-        gc.set_threshold(*_COLLECTOR_THRESHOLDS)
-        self.is_ready = True
+        if self._owns_process:
+            # A request's products are small, and idle BLAS threads would spin on the other requests' cores.
+            threadpool_limits(1, "blas")
+            # What exists now is long-lived, so the collector need not walk it again during a request.
+            gc.collect()
+            gc.freeze()
+            gc.set_threshold(*_COLLECTOR_THRESHOLDS)
+        self.has_started = True

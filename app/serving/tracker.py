@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 import uuid
 from collections import Counter, deque
@@ -9,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import count
 from random import Random
-from typing import NoReturn
+from typing import NoReturn, TypedDict
 
 from app.domain import recommendation_ids, times
 from app.domain.recommendation_ids import NO_EXPERIMENT, NO_MODEL, NO_PLACEMENT, Origin, ServedList
@@ -25,6 +26,7 @@ from app.settings import Settings
 from app.store import flushes
 from app.store.database import Database
 from app.store.flushes import Flush
+from app.store.head import read_head
 from app.store.participants import Exposure
 
 INTERVAL_SECONDS = 2
@@ -35,8 +37,16 @@ PATIENCE_SECONDS = 0.7
 # While the database is away, later users go uncounted, in all variants alike. So many take about 50 MB.
 _MOST_EXPOSURES = 200_000
 _EXPOSURES_AT_ONCE = 1000
+_CLAIM_SECONDS, _RENEWAL_SECONDS = 20, 5
 
 logger = logging.getLogger(__name__)
+
+
+class Marks(TypedDict, total=False):
+    """What a reply with results must say about them."""
+
+    stale: bool
+    warnings: list[str]
 
 
 class Tracker:
@@ -44,7 +54,8 @@ class Tracker:
         self._database, self._settings, self._follower = database, settings, follower
         self._lists, self._exposures = Counter[Origin](), dict[tuple[str, int, int, int], int]()
         self._unsent, self._numbers, self._process = deque[Flush](), count(1), uuid.uuid4().hex
-        self._random, self._booked_at = Random(), -float("inf")
+        self._random, self._booked_at, self._booked_position = Random(), -math.inf, 0
+        self._claim, self._claimed_at = bookkeeping.claim(database, settings, _CLAIM_SECONDS), -math.inf
         self._flusher, self._bookkeeper = (BoundedExecutor(name, LONG_READ_SECONDS) for name in ("flushes", "books"))
         self._flushes = Batcher(self._flush, WAITING_REQUESTS, WAITING_REQUESTS)
         self._bookings = Batcher(self._book, WAITING_REQUESTS, WAITING_REQUESTS)
@@ -66,22 +77,32 @@ class Tracker:
     async def keep_up(self) -> None:
         await asyncio.gather(self._repeat(self._flushes.ask), self._repeat(self._bookings.ask))
 
-    async def flush(self, seconds: float) -> None:
+    async def leave(self, seconds: float) -> None:
+        """Store the last counts, and give up this process's claim on the books."""
         with suppress(TimeoutError, RatherError):
-            await asyncio.wait_for(self._flushes.ask(None), seconds)
+            async with asyncio.timeout(seconds):
+                if self._lists or self._exposures or self._claimed_at > -math.inf:
+                    await self._flushes.ask(None)
+                    await self._flusher.run(self._database.write, self._claim.release)
 
     async def flush_exposures(self) -> None:
         """After a merge, so that the account's very next list is of the visitor's variant."""
         if self._exposures or self._unsent:
-            await self.flush(PATIENCE_SECONDS)
+            with suppress(TimeoutError, RatherError):
+                await asyncio.wait_for(self._flushes.ask(None), PATIENCE_SECONDS)
 
-    async def settle(self) -> bool:
-        """Bring the results up to date if that is quick, and say whether they are as current as promised."""
+    async def settle(self) -> None:
+        """Bring the results up to date if that is quick."""
         with suppress(TimeoutError, RatherError):
             async with asyncio.timeout(PATIENCE_SECONDS):
                 await self._flushes.ask(None)
                 await self._bookings.ask(None)
-        return time.monotonic() - self._booked_at < PROMISED_SECONDS
+
+    def marks(self, standing: bookkeeping.Standing) -> Marks:
+        marks: Marks = {"warnings": standing.warnings} if standing.warnings else {}
+        if time.monotonic() - self._booked_at > PROMISED_SECONDS or standing.position < self._booked_position:
+            marks["stale"] = True
+        return marks
 
     def close(self) -> None:
         self._flusher.close()
@@ -99,6 +120,9 @@ class Tracker:
                 logger.exception("Results are behind")
 
     async def _flush(self, asked: list[None]) -> list[None]:
+        if (now := time.monotonic()) > self._claimed_at + _RENEWAL_SECONDS:
+            self._claimed_at = now
+            await self._flusher.run(self._database.write, self._claim.acquire)
         await self._send()  # What failed before goes first, and unchanged, since it may have been committed.
         exposures = [Exposure(*meeting, moment) for meeting, moment in self._exposures.items()]
         lists, self._lists, self._exposures = self._lists, Counter(), {}
@@ -117,7 +141,7 @@ class Tracker:
             self._unsent.popleft()
 
     async def _book(self, asked: list[None]) -> list[None]:
-        started_at = time.monotonic()
+        started_at, end = time.monotonic(), (await self._bookkeeper.run(self._database.read, read_head)).position
         await self._bookkeeper.finish(bookkeeping.catch_up(self._database, self._settings))
-        self._booked_at = started_at
+        self._booked_at, self._booked_position = started_at, end
         return asked

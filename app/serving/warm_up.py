@@ -4,7 +4,7 @@ import numpy as np
 
 from app.domain.items import Listing
 from app.ranking.algorithms.negatives import draw_triples
-from app.ranking.data.baskets import Baskets
+from app.ranking.data.baskets import Baskets, Lines
 from app.ranking.data.events import Events, ItemFeatures, Kind
 from app.ranking.formats.checkpoints import read_checkpoint, write_checkpoint
 from app.ranking.formats.models import read_model, write_model
@@ -39,7 +39,7 @@ def warm_up() -> None:
     rows, _ = scorer.rank(profile, 1, profile.summary.seen)
     explain(scorer, profile, history_terms(scorer, profile), rows, scorer.parts(profile, rows), {})
     similarities(scorer, 0)
-    baskets = Baskets(history)
+    baskets = Baskets(Lines.of(history).merged(Lines.of(history)))
     baskets.buyers(0)
     baskets.complements(0)
     Quota(Groups.of(history.items, history.times), 1, history.items)

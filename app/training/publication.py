@@ -1,21 +1,28 @@
 """Storing what a run produced: the blobs first, and then, in one transaction, the pointers to them."""
 
+import logging
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from app.domain import times
+from app.errors import DamagedError, UnfitError
 from app.ranking.data.snapshot import Snapshot
-from app.ranking.formats.checkpoints import write_checkpoint
-from app.ranking.formats.models import write_model
+from app.ranking.formats.checkpoints import read_checkpoint, write_checkpoint
+from app.ranking.formats.models import read_model, write_model
+from app.ranking.scoring.scorer import Scorer
 from app.ranking.signals.state import LiveState
 from app.ranking.tuning.learning import Outcome
+from app.serving.lists.trial import try_every_strategy
+from app.serving.state.loaded_model import LoadedModel
 from app.store import blobs, commits, models, rewrites, runs
 from app.store.commits import Commit
 from app.store.database import Database, Transaction
 from app.store.head import Head
 from app.store.leases import PUBLISHING, Lease, LeaseLostError
 from app.store.runs import Run
+
+logger = logging.getLogger(__name__)
 
 
 class WholeRead(NamedTuple):
@@ -40,6 +47,17 @@ class Product(NamedTuple):
             users[part.users] = items[part.items] = True
         data = {"interactions": whole.size, "users": int(users.sum()), "items": int(items.sum())}
         return cls(outcome, LiveState.of(whole), data, head, WholeRead(times.now(), head.data_changes))
+
+
+def why_unfit(product: Product) -> str | None:
+    """Try the run's result, read back from its stored form as a replica would read it."""
+    try:
+        model = product.outcome.model and read_model(bytearray(write_model(product.outcome.model)))
+        try_every_strategy(LoadedModel(Scorer(model, read_checkpoint(write_checkpoint(product.state)))))
+    except (DamagedError, UnfitError) as error:
+        logger.exception("A run's result has failed its trial")
+        return f"Its result cannot make lists ({error}), so nothing was stored. This is a fault in Rather."
+    return None
 
 
 def publish(database: Database, lease: Lease, run: Run, product: Product) -> Run:

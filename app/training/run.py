@@ -2,10 +2,11 @@
 
 import logging
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields
 
-from app.errors import DamagedError, MissingTableError, UnavailableError, describe_lack_of_memory
+from app.errors import DamagedError, MissingTableError, RatherError, UnavailableError, describe_lack_of_memory
 from app.ranking.algorithms.options import Options, Progress
 from app.ranking.formats.models import read_model
 from app.ranking.model.model import Model
@@ -18,7 +19,7 @@ from app.store.head import read_head
 from app.store.leases import TRAINER, Lease, LeaseLostError
 from app.store.models import StoredModel
 from app.store.runs import Run
-from app.training.publication import Product, publish
+from app.training.publication import Product, publish, why_unfit
 from app.training.schedule import why_not_due
 from app.training.snapshot import take_snapshot
 from app.training.top_up import top_up
@@ -63,7 +64,10 @@ def _carry_out(database: Database, settings: Settings, lease: Lease, run: Run, s
             recorded_at = time.monotonic()
 
     try:
-        return publish(database, lease, run, _learn(database, settings, progress))
+        for product in _attempts(database, settings, progress):
+            if not (objection := why_unfit(product)):
+                return publish(database, lease, run, product)
+        return lease.write(runs.finish, run.id, "rejected", objection, product.head.data_changes)
     except (UnavailableError, MissingTableError, LeaseLostError):
         raise  # The run stays open, for the next holder of the lease.
     except (KeyboardInterrupt, SystemExit):
@@ -75,16 +79,26 @@ def _carry_out(database: Database, settings: Settings, lease: Lease, run: Run, s
         return lease.write(runs.finish, run.id, "failed", _describe(error))
 
 
-def _learn(database: Database, settings: Settings, progress: Progress) -> Product:
+def _attempts(database: Database, settings: Settings, progress: Progress) -> Iterator[Product]:
+    """A top-up if one will do, and then a whole run, which owes nothing to the last checkpoint."""
     started_at, options = Commit.of(database.read(read_head)), options_from(settings)
     previous, stored = database.read(_active_model)
-    if not (previous and stored and (product := top_up(database, settings, options, previous, stored, progress))):
-        may_spill = bool(options.dask_address) and options.model != "bpr"
-        snapshot, head = take_snapshot(database, settings.vocabulary, stored.position if stored else 0, may_spill)
-        database.read(commits.require, started_at, head)  # Or the model's rows would not be the snapshot's.
-        return Product.of(learn(snapshot, options, previous, progress), snapshot, head)
-    database.read(commits.require, started_at, product.head)
-    return product
+    try:
+        product = top_up(database, settings, options, previous, stored, progress) if previous and stored else None
+    except (RatherError, MemoryError):
+        raise
+    except Exception:
+        logger.exception("A top-up has failed, so the whole log is read")
+        product = None
+    if product:
+        database.read(commits.require, started_at, product.head)  # Or the model's rows would not be the snapshot's.
+        yield product
+    may_spill = bool(options.dask_address) and options.model != "bpr"
+    snapshot, head = take_snapshot(database, settings.vocabulary, stored.position if stored else 0, may_spill)
+    database.read(commits.require, started_at, head)
+    product = Product.of(learn(snapshot, options, previous, progress), snapshot, head)
+    del snapshot, previous  # The trial and the stored form need the memory.
+    yield product
 
 
 def _describe(error: Exception) -> str:

@@ -1,6 +1,9 @@
+from itertools import combinations
+
 import pytest
 
-from tests.harness import ids
+from app.store import log
+from tests.harness import eventually, ids
 
 DAY, START = 86400, 1_700_000_000
 
@@ -102,6 +105,61 @@ def test_bestsellers_counts_distinct_buyers_within_the_window_and_keeps_seen_ite
     assert api.ids_for("user1", strategy="bestsellers", k=1, window=60 * DAY) == ["old"]
     assert api.ids_for("user1", strategy="bestsellers", k=1, types="view") == ["looked-at"]
     assert api.ids_for("user0", strategy="bestsellers", k=1, include_seen=False) == ["second"]
+
+
+def test_a_log_whose_only_purchase_is_gone_is_a_log_of_views_again(rather, api):
+    for user in "ana", "ben":
+        order(api, user, "mug", "jug", type="view")
+    order(api, "cleo", "pot", type="view")
+
+    def shelves(replica):
+        return [replica.list_for("ana", strategy=name, k=2)["items"] for name in ("recent", "again", "bestsellers")]
+
+    before = shelves(api)
+    for _ in range(2):
+        order(api, "buyer", "pot")
+        assert shelves(api)[:2] == [[], []]
+        api.call("DELETE", "/users/buyer")
+        eventually(lambda: shelves(api) == before)
+        assert shelves(rather.open()) == before
+    assert all(before)
+
+
+def test_any_number_of_sets_of_types_are_served_from_one_reading_of_each_type(baskets, monkeypatch):
+    names, read = [f"type{n}" for n in range(5)], []
+    for name in names:
+        order(baskets, f"fan of {name}", name, type=name)
+    monkeypatch.setattr(log, "read_of_types", counting(log.read_of_types, read))
+    sets = [["purchase", *others] for size in (1, 2) for others in combinations(names, size)]
+
+    baskets.call("POST", "/pages", {"lists": [{"strategy": "bestsellers", "types": one, "k": 1} for one in sets]})
+
+    assert sum(read) == baskets.read("/status")["interactions"]
+    readings = len(read)
+    for one in sets:
+        listed = baskets.list_for("ana", strategy="bestsellers", types=one, k=99)["items"]
+        assert {item["item_id"] for item in listed if item["score"] > 0} & set(names) == set(one[1:])
+    assert (together(baskets, "tent"), len(read)) == (["pegs"], readings)
+
+
+def counting(read, sizes):
+    return lambda *arguments: (sizes.append(len(records := read(*arguments))), records)[1]
+
+
+def test_past_what_they_hold_shelves_count_the_newest_events_whenever_those_arrived(rather, api, monkeypatch):
+    monkeypatch.setattr("app.serving.state.ledgers._MOST_LINES", 4)
+    monkeypatch.setattr("app.serving.state.ledgers._SPARE_LINES", 1)
+    monkeypatch.setattr(log, "PAGE", 3)
+
+    def counted(replica):
+        return {one["item_id"] for one in replica.list_for("x", strategy="bestsellers")["items"] if one["score"] > 0}
+
+    for day in 9, 8, 7, 6, 5, 4, 3, 2:
+        order(api, f"user{day}", str(day), day=day)
+    assert counted(api) == set("9876")
+    for day in 9, 8, 7:
+        api.call("DELETE", f"/users/user{day}")
+        assert counted(api) == counted(rather.open()) == {str(day - n) for n in range(1, 5)}
 
 
 def test_newest_goes_by_publication(api):

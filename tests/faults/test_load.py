@@ -15,12 +15,13 @@ from sqlalchemy import select as query
 from app.domain.values import MAX_ENTRIES
 from app.ranking.data.history import HistorySummary
 from app.serving.async_database import WAITING_EVENTS
+from app.serving.state.attribute_index import AttributeIndex
 from app.store import log, models, runs, tables
 from app.store.database import Database
 from app.store.feed import LONG_HISTORY
 from app.training.schedule import FIRST_MODEL_INTERVAL, why_not_due
 from tests.faults.interference import HeldPost, writes_blocked
-from tests.harness import PATIENCE, eventually, two_clusters
+from tests.harness import PATIENCE, eventually, ids, two_clusters
 
 
 def test_events_past_what_may_wait_for_a_commit_are_shed_and_not_stored(rather_on_sqlite):
@@ -39,6 +40,30 @@ def test_events_past_what_may_wait_for_a_commit_are_shed_and_not_stored(rather_o
     for user, (status, body) in enumerate(replies):
         if status == 200 or "Too many requests" in body["detail"]:
             assert bool(api.history(str(user), limit=1)) == (status == 200)
+
+
+def test_others_are_answered_while_a_list_with_many_rules_is_worked_out(rather_on_sqlite, monkeypatch):
+    api = rather_on_sqlite.open()
+    api.call("POST", "/items", [{"item_id": n, "attributes": {"price": n}} for n in range(2000)])
+    reached, finish, meeting = threading.Event(), threading.Event(), AttributeIndex.meeting
+
+    def stall(index, condition, count):
+        if condition.value == "99":
+            reached.set()
+            assert finish.wait(PATIENCE)
+        return meeting(index, condition, count)
+
+    monkeypatch.setattr(AttributeIndex, "meeting", stall)
+    heavy = {"filter": [f"price>{n}" for n in range(100)], "boost": [{"filter": ["price=150"], "factor": 9}], "k": 1000}
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(api.call, "POST", "/recommendations", heavy)
+        assert reached.wait(PATIENCE)
+        api.call("PUT", "/items/new", {"attributes": {"price": 1}})
+        assert api.ids_for("ana", filter="price<2") == ["0", "1", "new"]
+        assert not slow.done()
+        finish.set()
+
+    assert ids(slow.result())[:2] == ["150", "100"]
 
 
 @pytest.mark.parametrize(("owner", "step"), [(log, "read_of_users"), (HistorySummary, "of")], ids=["read", "weighed"])

@@ -1,13 +1,19 @@
 """Serving before anything is compiled."""
 
-import asyncio
-from types import SimpleNamespace
+from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
+from fastapi.testclient import TestClient
 
+from app.api.application import create_app
+from app.domain.events import Event
 from app.ranking.kernels import jit
 from app.serving import kernels
-from tests.harness import eventually, two_clusters
+from app.settings import Settings
+from app.store import log
+from app.store.database import Database
+from tests.harness import Api, eventually, two_clusters
 
 LISTS = [
     {"user_id": "a0"},
@@ -53,6 +59,12 @@ def test_a_fresh_install_answers_while_it_compiles_and_stops_cleanly(rather_on_s
     api.like("bo", "mug")
 
     assert api.ids_for("bo") == ["jug"]
+    api.call("POST", "/items", [{"item_id": n} for n in range(2001)])
+    assert (len(api.ids_for("bo")), "stale" in api.list_for("bo")) == (10, False)
+    with closing(Database(rather_on_sqlite.settings["database_url"])) as database:
+        database.write(log.append, [Event(user_id="crowd", item_id="mug").entry(0)] * 20_000)
+    assert (api.ids_for("bo")[0], api.list_for("bo")["stale"]) == ("jug", True)
+    assert api.read("/health/ready") == {"status": "ok", "degraded": True}
     printed = api.process.log.read_text()
     assert ("Compiling" in printed, "Compiled" in printed) == (True, False)
     eventually(lambda: any((tmp_path / "cache").rglob("*.nbi")))
@@ -60,17 +72,22 @@ def test_a_fresh_install_answers_while_it_compiles_and_stops_cleanly(rather_on_s
     assert api.process.wait() == 0
 
 
-def test_a_large_log_waits_for_the_compiler_and_a_small_one_does_not(monkeypatch):
+def test_with_a_large_log_a_process_is_not_ready_until_it_has_compiled_and_says_so_at_once(
+    rather_on_sqlite, monkeypatch, tmp_path
+):
+    rather_on_sqlite.open().like("ana", "mug", "jug")
+    rather_on_sqlite.close()
     monkeypatch.setattr(jit, "load_for", lambda _: False)
-    monkeypatch.setattr(kernels, "_COMPILER", ["sleep", "0.3"])
+    monkeypatch.setattr(kernels, "_COMPILER", ["sh", "-c", 'until [ -e "$0" ]; do sleep 0.05; done', tmp_path / "done"])
+    monkeypatch.setattr(kernels, "_MOST_ITEMS", 1)
+    monkeypatch.setattr("app.serving.service.gc", Mock())
     kind = jit.kernel(lambda: None)
 
-    async def modes():
-        ready, found = kernels.Kernels(may_interpret=True), []
-        await ready.prepare()
-        for position in 100, 100_000:
-            await ready.suffice_for(SimpleNamespace(position=position, item_keys=10))
-            found.append(kind.is_interpreted)
-        return found
-
-    assert asyncio.run(modes()) == [True, False]
+    with TestClient(create_app(Settings(**rather_on_sqlite.settings), owns_process=True)) as client:
+        api = Api(client)
+        for path in "/users/bo/recommendations", "/health/ready":
+            reply = api.get(path)
+            assert (reply.status_code, "compiling" in reply.text, kind.is_interpreted) == (503, True, True)
+        (tmp_path / "done").touch()
+        eventually(api.is_ready)
+        assert (len(api.ids_for("bo")), kind.is_interpreted) == (2, False)

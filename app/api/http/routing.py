@@ -28,7 +28,7 @@ def _filled_by_route() -> None:
     """Never called. As a dependency, it keeps `service` out of the OpenAPI document."""
 
 
-# An endpoint that takes `Service` waits until the process is ready. One that takes `ServiceInAnyState` does not.
+# An endpoint that takes `Service` waits until the process has started. One that takes `ServiceInAnyState` does not.
 Service = Annotated[serving.Service, Depends(_filled_by_route), "ready"]
 ServiceInAnyState = Annotated[serving.Service, Depends(_filled_by_route)]
 Number = Annotated[int, Path(ge=0, lt=2**31)]
@@ -45,7 +45,7 @@ class Route(APIRoute):
         self.role = role_of(endpoint)
         if self.role is not Role.ANYONE:
             self.openapi_extra = {"security": [{"key": []}, {}]} | (self.openapi_extra or {})
-        self._waits_until_ready = hints.get("service") == Service
+        self._waits_for_start = hints.get("service") == Service
         self._segments = {name: TypeAdapter[Any](hints[name]) for name in self.param_convertors}
         self._read_query = query_reader(get_args(hints["query"])[0] if "query" in hints else Strict)
         self._body_type = TypeAdapter[Any](hints["body"]) if "body" in hints else None
@@ -97,8 +97,8 @@ class Route(APIRoute):
                 arguments["body"] = read_body(self._body_type, body)
             elif body:
                 read_body(_NO_FIELDS, body)
-            if self._waits_until_ready and not arguments["service"].is_ready:
-                await arguments["service"].wait_until_ready()
+            if self._waits_for_start and not arguments["service"].has_started:
+                await arguments["service"].wait_until_started()
             result = await self.endpoint(**arguments)
         finally:
             load.leave(places, len(body))

@@ -127,7 +127,7 @@ async def erase_user(user_id: Id, service: Service) -> None:
 @allow(Role.API_KEY)
 async def merge_users(user_id: Id, body: Merge, service: Service) -> None:
     """Move a visitor's history onto this account. It is safe to repeat, and leaves no alias."""
-    await service.merge_users(body.from_user_id, user_id)
+    await service.merge_users([(body.from_user_id, user_id)])
 
 
 def _describe(user_id: str, event: LoggedEvent, details: bool) -> Interaction:

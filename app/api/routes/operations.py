@@ -15,6 +15,7 @@ from app.api.http.routing import Service, ServiceInAnyState, new_router
 from app.api.status import ProcessStatus, read_deployment_status
 from app.domain.vocabulary import Meaning
 from app.errors import QueryError, UnavailableError
+from app.results import bookkeeping
 from app.store import counts, ignored
 
 router = new_router("Operations")
@@ -70,8 +71,10 @@ async def read_status(service: Service) -> Status:
     settings, vocabulary = service.settings, service.settings.vocabulary
     status = await service.database.read(read_deployment_status, settings.train_interval)
     unused = await service.database.read(ignored.read)
+    books = await service.database.read(bookkeeping.read_standing)
     await service.follower.catch_up(None)
     loaded_model = service.follower.loaded_model
+    notes = loaded_model.stored.report["notes"] if loaded_model.stored else []
     return {
         "interactions": sum(status.event_counts.values()),
         "users": status.users,
@@ -84,7 +87,7 @@ async def read_status(service: Service) -> Status:
         "events_since_training": status.events_since(loaded_model.stored),
         "worker_alive": status.worker_alive,
         "training": status.training,
-        "warnings": loaded_model.warnings + (loaded_model.stored.report["notes"] if loaded_model.stored else []),
+        "warnings": loaded_model.warnings + books.warnings + notes,
     }
 
 
@@ -108,7 +111,7 @@ async def check_live() -> Health:
 @router.get("/health/ready")
 @allow(Role.ANYONE)
 async def check_ready(service: ServiceInAnyState, request: Request) -> Health:
-    """The database has answered and the active model is loaded. A later outage or overload makes it degraded."""
+    """This process can serve lists. An outage of the database, or overload, makes it degraded."""
     service.require_ready()
     health: Health = {"status": "ok", "degraded": service.follower.outage is not None}
     if request.state.load.was_overloaded_lately:

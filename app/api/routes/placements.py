@@ -10,7 +10,6 @@ from app.domain.items import Text
 from app.domain.values import Id, Strict
 from app.errors import InvalidError
 from app.serving.lists.options import PlacementOptions
-from app.serving.lists.warnings import warnings_about
 from app.store import placements
 from app.store.placements import StoredPlacement
 
@@ -53,9 +52,8 @@ async def replace_placement(name: Id, body: PlacementFields, service: Service) -
         raise InvalidError("name: differs from the name in the path; leave it out.")
     stored = StoredPlacement(name, body.description, body.options.model_dump_json(exclude_unset=True))
     await service.database.write(placements.save, stored)
-    memory, _, _ = await service.follower.catch_up(None)
     reply = _describe(stored)
-    if warnings := warnings_about(body.options, memory.catalogue, memory.types):
+    if warnings := await service.recommender.warnings(body.options):
         reply["warnings"] = warnings
     return reply
 

@@ -14,7 +14,6 @@ from app.results.records import ExperimentRecord
 from app.results.reports import Report, ReportQuery
 from app.serving.lists import experiments
 from app.serving.lists.experiments import Variants
-from app.serving.lists.warnings import warnings_about
 
 router = new_router("Results")
 
@@ -38,25 +37,22 @@ class Experiments(TypedDict):
 @router.get("/reports")
 async def read_report(query: Annotated[ReportQuery, Query()], service: Service) -> Report:
     """Lists, their clicks, and the conversions and revenue credited to those. Credit is not lift."""
-    is_current = await service.tracker.settle()
-    report = await service.database.read(reports.read_report, query)
-    return report if is_current else {**report, "stale": True}
+    report, marks = await service.read_results(reports.read_report, query)
+    return {**report, **marks}
 
 
 @router.get("/experiments")
 async def read_experiments(service: Service) -> Experiments:
     """Every experiment with its results, newest first."""
-    is_current = await service.tracker.settle()
-    found = await service.database.read(records.read_experiments)
-    return {"experiments": found if is_current else [{**one, "stale": True} for one in found]}
+    found, marks = await service.read_results(records.read_experiments)
+    return {"experiments": [{**one, **marks} for one in found]}
 
 
 @router.get("/experiments/{name}")
 async def read_experiment(name: Id, service: Service) -> ExperimentRecord:
     """One experiment's results, and their `history`. The intervals hold however often you look."""
-    is_current = await service.tracker.settle()
-    record = await service.database.read(records.read_experiment, name)
-    return record if is_current else {**record, "stale": True}
+    record, marks = await service.read_results(records.read_experiment, name)
+    return {**record, **marks}
 
 
 @router.put("/experiments/{name}")
@@ -65,12 +61,9 @@ async def start_experiment(name: Id, body: ExperimentFields, service: Service) -
     if body.name not in (None, name):
         raise InvalidError("name: differs from the name in the path; leave it out.")
     await service.database.write(experiments.start, name, body.placement, body.variants, times.now())
-    memory, _, _ = await service.follower.catch_up(None)
     record = await read_experiment(name, service)
-    warnings = [
-        one for variant in body.variants for one in warnings_about(variant.options, memory.catalogue, memory.types)
-    ]
-    return {**record, "warnings": warnings} if warnings else record
+    warnings = [one for variant in body.variants for one in await service.recommender.warnings(variant.options)]
+    return {**record, "warnings": record.get("warnings", []) + warnings} if warnings else record
 
 
 @router.post("/experiments/{name}/stop")

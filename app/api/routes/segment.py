@@ -48,8 +48,7 @@ async def receive(body: dict[str, Any] | list[Any], service: Service, request: R
     if batch.traits:
         await _save_traits(database, batch.traits, batch.ignored)
     if batch.logins:
-        for visitor_id, user_id in await database.write(logins.add, batch.logins):
-            await service.merge_users(visitor_id, user_id)
+        await service.merge_users(await database.write(logins.add, batch.logins))
     if batch.refunds:  # After the merges, since the order may have been placed before the login.
         accounts = dict(batch.logins)
         for refund in batch.refunds:

@@ -3,16 +3,13 @@
 from collections.abc import Callable
 
 from app.cli.demo import goods, traffic
-from app.ranking.algorithms.options import Options
-from app.ranking.data.events import Events, ItemFeatures
-from app.ranking.data.snapshot import Snapshot
 from app.ranking.kernels import jit
-from app.ranking.tuning.learning import learn
 from app.ranking.tuning.search import stage
 from app.settings import Settings
 from app.store import runs
 from app.store.database import Database
 from app.training.run import train
+from app.training.warm_up import warm_up
 
 _SKETCHED = (
     "Its first model is a sketch. A trained one follows in a few minutes, once this install has compiled its code.\n"
@@ -25,7 +22,7 @@ def open_shop(database: Database, settings: Settings, show: Callable[[float], No
     show(0.1)
     traffic.simulate(database, settings)
     show(0.3)
-    if is_compiled := jit.load_for(_train_on_a_few_events):
+    if is_compiled := jit.load_for(warm_up):
         train(database, settings, stage(show, 0.3, 1))
     else:
         with jit.interpreted():
@@ -33,11 +30,6 @@ def open_shop(database: Database, settings: Settings, show: Callable[[float], No
         database.write(runs.request)
     show(1)
     return not is_compiled
-
-
-def _train_on_a_few_events() -> None:
-    events = Events.of(users=[0, 0, 1, 1], items=[0, 1, 1, 2], times=[0, 1, 2, 3])
-    learn(Snapshot(events, 2, 3, ItemFeatures.none()), Options(epochs=1), None, lambda _: None)
 
 
 def tour(address: str, is_sketched: bool) -> str:

@@ -1,7 +1,7 @@
 """Market basket analysis: what sells best, and what is bought with what."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from app.ranking.data.history import VISIT_GAP
 from app.ranking.kernels.jit import kernel
 from app.ranking.kernels.rows import distinct
 
-MOST_LINES = 2_000_000
+_LARGE = 50_000  # Lines.
 _FEWEST_USERS = 2  # So that no one user makes a pair.
 # These bound the work for one item: its latest baskets, and the lines on either side of it in each.
 _MOST_BASKETS, _REACH = 1000, 200
@@ -20,33 +20,60 @@ _SHARE_WITH_PAIRS = 0.1
 _HALF_LIFE = 60 * DAY
 
 
-class Baskets:
-    """Events of some types. A basket is a user's run of them with no gap of half an hour. It never changes."""
+class Lines(NamedTuple):
+    """Events, sorted by user, time and item."""
 
-    def __init__(self, lines: Events) -> None:
-        """Each user's lines are together, and in order of time."""
-        self._lines = lines
-        self._item_count = int(lines.items.max(initial=-1)) + 1
-        self._baskets, self._frequencies = _number(lines.users, lines.items, lines.times, self._item_count)
-        self._count = int(self._baskets[-1]) + 1 if len(lines) else 0
-        self._buyers: tuple[int, Rows] | None = None
+    users: Rows
+    items: Rows
+    times: NDArray[np.int64]
 
-    def updated(self, new: Events, replaced_users: Rows) -> Self:
-        """With these lines added, and the older ones of `replaced_users` dropped."""
-        if not len(new) + len(replaced_users):
+    @classmethod
+    def of(cls, events: Events) -> Self:
+        return cls(events.users, events.items, events.times).take(
+            np.lexsort((events.items, events.times, events.users))
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.items)
+
+    def take(self, index: NDArray[Any]) -> Self:
+        return type(self)(self.users[index], self.items[index], self.times[index])
+
+    def without(self, users: Rows) -> Self:
+        is_theirs = np.isin(self.users, users, kind="table")
+        return self.take(~is_theirs) if is_theirs.any() else self
+
+    def merged(self, other: Self) -> Self:
+        return type(self)(*_merge(*self, *other)) if self.size and other.size else self if self.size else other
+
+    def newest(self, count: int) -> Self:
+        """Of those at the earliest time that is kept, the last ones stay."""
+        if self.size <= count:
             return self
-        is_touched = np.isin(self._lines.users, np.concatenate([new.users, replaced_users]), kind="table")
-        theirs = self._lines[is_touched]
-        theirs = theirs[~np.isin(theirs.users, replaced_users)] + new
-        lines = self._lines[~is_touched] + theirs[np.lexsort((theirs.times, theirs.users))]
-        if len(lines) > MOST_LINES:
-            lines = lines[np.sort(lines.times.argpartition(-MOST_LINES)[-MOST_LINES:])]
-        return type(self)(lines)
+        earliest = np.partition(self.times, -count)[-count]
+        is_kept = self.times > earliest
+        is_kept[np.flatnonzero(self.times == earliest)[np.count_nonzero(is_kept) - count :]] = True
+        return self.take(is_kept)
+
+
+NO_LINES = Lines.of(Events.of())
+
+
+class Baskets:
+    """A basket is a user's run of lines with no gap of half an hour. They never change."""
+
+    def __init__(self, lines: Lines) -> None:
+        self._lines, self.size = lines, lines.size
+        self._item_count = int(lines.items.max(initial=-1)) + 1
+        self._baskets, self._frequencies = _number(*lines, self._item_count)
+        self._count = int(self._baskets[-1]) + 1 if lines.size else 0
+        self._buyers: tuple[int, Rows] | None = None
 
     @property
     def is_large(self) -> bool:
         """Whether a question takes longer than handing it to a thread does."""
-        return len(self._lines) > 50_000
+        return self.size > _LARGE
 
     @cached_property
     def has_pairs(self) -> bool:
@@ -81,6 +108,27 @@ class Baskets:
         deviations = np.sqrt(np.log(max(len(rows), 1)) * expected * (1 - chances))
         rows = rows[baskets[rows] >= expected + deviations]
         return rows, ties[rows]
+
+
+@kernel
+def _merge(
+    users: Rows,
+    items: Rows,
+    times: NDArray[np.int64],
+    more_users: Rows,
+    more_items: Rows,
+    more_times: NDArray[np.int64],
+) -> tuple[Rows, Rows, NDArray[np.int64]]:
+    size, a, b = len(items) + len(more_items), 0, 0
+    all_users, all_items, all_times = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int64)
+    for n in range(size):
+        if b == len(more_items) or (
+            a < len(items) and (users[a], times[a], items[a]) <= (more_users[b], more_times[b], more_items[b])
+        ):
+            all_users[n], all_items[n], all_times[n], a = users[a], items[a], times[a], a + 1
+        else:
+            all_users[n], all_items[n], all_times[n], b = more_users[b], more_items[b], more_times[b], b + 1
+    return all_users, all_items, all_times
 
 
 @kernel

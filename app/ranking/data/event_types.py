@@ -15,12 +15,13 @@ _WEAKEST, _STRONGEST = 1e-12, 1e12
 
 
 class EventTypes:
-    """The log's types, in the order of their keys."""
+    """The log's types, in the order of their keys. The `idle` ones have no events left."""
 
-    def __init__(self, names: Sequence[str], vocabulary: Vocabulary) -> None:
+    def __init__(self, names: Sequence[str], vocabulary: Vocabulary, idle: Sequence[int] = ()) -> None:
         meanings = [vocabulary.meaning(name) for name in names]
         self.names, self.vocabulary = names, vocabulary
         self.acts_as = [meaning.acts_as for meaning in meanings]
+        self._is_in_use = np.isin(np.arange(len(names)), idle, invert=True)
         self._weights = np.array([min(meaning.weight, _STRONGEST) for meaning in meanings])
         self._kinds_at_zero = np.array([_KINDS_AT_ZERO.get(name, Kind.NEUTRAL) for name in self.acts_as], np.int8)
         purchase = min(vocabulary.meaning(PURCHASE).weight, _STRONGEST)
@@ -38,7 +39,7 @@ class EventTypes:
     def counted(self, names: Sequence[str]) -> Mask:
         """The types that a shelf counts: those named, or else purchases if the log has any, or else all positives."""
         named = self.acting_like(names or [PURCHASE])
-        return named if names or named.any() else self.positive
+        return named if names or (named & self._is_in_use).any() else self.positive
 
     def events(self, records: NDArray[np.void]) -> Events:
         """Weigh records of the log, which have the fields user, item, type, time and weight."""

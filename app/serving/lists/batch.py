@@ -14,13 +14,16 @@ from app.ranking.signals.signal import Sparse
 from app.serving.lists.builder import ListBuilder, ListSpec
 from app.serving.lists.options import ListOptions
 from app.serving.lists.placements import with_placement
+from app.serving.lists.rules import criteria_of
 from app.serving.lists.strategies import baskets_wanted
+from app.serving.lists.trial import try_every_strategy
 from app.serving.lists.user_context import UserContext
 from app.serving.lists.warnings import warnings_about
 from app.serving.state.catalogue import Catalogue
 from app.serving.state.follower import Follower
 from app.serving.state.histories import History
 from app.serving.state.loaded_model import LoadedModel
+from app.serving.state.selections import Selection
 from app.settings import Settings
 from app.store import feed
 from app.store.database import Database
@@ -46,11 +49,12 @@ class Batch:
     types: EventTypes
     position: int
     options: ListOptions
+    selection: Selection
     baskets: Mapping[str, Baskets]
 
     @classmethod
     def now(cls, database: Database, settings: Settings, options: ListOptions) -> Self:
-        with closing(Follower(database, settings)) as follower:
+        with closing(Follower(database, settings, try_every_strategy)) as follower:
             asyncio.run(follower.start())
             memory = follower.memory
             options = with_placement(options, memory.placements)
@@ -60,11 +64,15 @@ class Batch:
                 name: memory.ledgers.current(database, memory.types, follower.position, follower.position, wanted)
                 for name, wanted in baskets_wanted(options).items()
             }
-            return cls(memory.loaded_model, memory.catalogue, memory.types, follower.position, options, baskets)
+            known = memory.catalogue
+            selection = known.selections.select(criteria_of(options))
+            return cls(memory.loaded_model, known, memory.types, follower.position, options, selection, baskets)
 
     @property
     def warnings(self) -> list[str]:
-        return warnings_about(self.options, self.catalogue, self.types, self.options.item_id is not None)
+        return warnings_about(
+            self.options, self.selection, self.catalogue, self.types, self.options.item_id is not None
+        )
 
     def pages(self, database: Database, user_ids: Sequence[str]) -> Iterator[list[History]]:
         for start in range(0, len(user_ids), PAGE_USERS):
@@ -85,7 +93,7 @@ class Batch:
 
     def _prepare(self, histories: list[History]) -> _Page:
         users = [UserContext.of(history, self.loaded_model, self.types) for history in histories]
-        specs = [ListSpec.of(user, self.options, self.catalogue, self.baskets) for user in users]
+        specs = [ListSpec.of(user, self.options, self.selection, self.catalogue, self.baskets) for user in users]
         builders = [ListBuilder(spec, self.catalogue) for spec in specs]
         return _Page([history.user_id for history in histories], builders, [builder.query() for builder in builders])
 

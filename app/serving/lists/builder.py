@@ -21,6 +21,7 @@ from app.serving.lists.shelf import Shelf
 from app.serving.lists.strategies import STRATEGIES, Prepared, Question
 from app.serving.lists.user_context import UserContext
 from app.serving.state.catalogue import Catalogue
+from app.serving.state.selections import Selection
 
 _REASONS = {"explore": Reason("explore", "New or seldom shown, and given a try"), "pinned": Reason("pinned", "Pinned")}
 _random = np.random.default_rng()
@@ -33,6 +34,7 @@ class ListSpec(NamedTuple):
     """One list to be made, with all the work done whose cost grows with the user's history or the log."""
 
     question: Question
+    selection: Selection
     strategy: Prepared
     fallback: Prepared | None
     candidates: Rows | None
@@ -42,6 +44,7 @@ class ListSpec(NamedTuple):
         cls,
         user: UserContext,
         options: ListOptions,
+        selection: Selection,
         catalogue: Catalogue,
         baskets: Mapping[str, Baskets],
         candidates: Rows | None = None,
@@ -50,7 +53,11 @@ class ListSpec(NamedTuple):
         question = Question(user, options, about, baskets)
         fallback = STRATEGIES[options.fallback](question) if options.fallback else None
         return cls(
-            question, STRATEGIES[options.strategy](question), fallback, NO_ROWS if options.hidden else candidates
+            question,
+            selection,
+            STRATEGIES[options.strategy](question),
+            fallback,
+            NO_ROWS if options.hidden else candidates,
         )
 
 
@@ -96,7 +103,7 @@ class ListBuilder:
         user, options, about, _ = spec.question
         self._scorer, self._catalogue, self._options = user.loaded_model.scorer, catalogue, options
         self._scorer.grow(len(catalogue))  # It may have been replaced since the profile was made.
-        self._rules, self._fallback = Rules(options, catalogue, about, spec.candidates), spec.fallback
+        self._rules, self._fallback = Rules(options, spec.selection, catalogue, about, spec.candidates), spec.fallback
         self._shelf, self._excluded, self._end = self._shelf_of(spec.strategy), NO_ROWS, options.offset + options.k
         self._cart = about if options.strategy in ("similar", "together") else NO_ROWS
         self._pins: dict[int, int] = {}
@@ -150,7 +157,7 @@ class ListBuilder:
     def _new_quota(self, listed: Rows) -> Quota | None:
         if (name := self._options.distinct_by) is None:
             return None
-        return Quota(self._catalogue.groups(name), self._options.distinct_max, distinct(self.pinned, listed))
+        return Quota(self._rules.groups[name], self._options.distinct_max, distinct(self.pinned, listed))
 
     def _depth(self, count: int) -> int:
         return count + POOL if self._options.diversity else count

@@ -16,9 +16,10 @@ from app.serving.async_database import AsyncDatabase
 from app.serving.lists.builder import ListBuilder, ListSpec, Made, make_lists, make_page
 from app.serving.lists.experiments import Assignment, assign
 from app.serving.lists.margins import margins_between, summarise
-from app.serving.lists.options import MAX_PAGE_ITEMS, ListOptions, ListRequest, PageRequest, Visitor
+from app.serving.lists.options import MAX_PAGE_ITEMS, ListOptions, ListRequest, PageRequest, PlacementOptions, Visitor
 from app.serving.lists.placements import with_placement
 from app.serving.lists.replies import ItemList, ListedItem, Margin, Margins, Page, Recommendations, SimilarItems
+from app.serving.lists.rules import criteria_of
 from app.serving.lists.strategies import baskets_wanted
 from app.serving.lists.user_context import UserContext
 from app.serving.lists.warnings import overridden, warnings_about
@@ -89,6 +90,11 @@ class Recommender:
         user, triples = await self._with_context(memory, history, lambda it: it.triples(n, sampler, random))
         return _marked(summarise(margins_between(user_id, user, memory.catalogue.ids, *triples)), stale)
 
+    async def warnings(self, options: PlacementOptions) -> list[str]:
+        memory, _, _ = await self._follower.catch_up(None)
+        selection = await self._follower.select(memory, criteria_of(options))
+        return warnings_about(options, selection, memory.catalogue, memory.types)
+
     async def _serve(
         self,
         user_id: str | None,
@@ -132,9 +138,13 @@ class Recommender:
         wanted = [baskets_wanted(options) for options in lists]
         baskets, lags = await self._follower.baskets(memory, wanted) if any(wanted) else ([{}] * len(lists), False)
 
+        selections = [await self._follower.select(memory, criteria_of(options)) for options in lists]
+
         def specify(user: UserContext) -> list[ListSpec]:
-            pairs = zip(lists, baskets, strict=True)
-            return [ListSpec.of(user, options, memory.catalogue, own, candidates) for options, own in pairs]
+            return [
+                ListSpec.of(user, options, selection, memory.catalogue, own, candidates)
+                for options, selection, own in zip(lists, selections, baskets, strict=True)
+            ]
 
         is_heavy = any(own.is_large for found in baskets for own in found.values())
         _, specs = await self._with_context(memory, history, specify, visit, attributes, is_heavy)
@@ -189,7 +199,7 @@ class Recommender:
             ids = dict.fromkeys([*(named or []), *filter(None, [options.item_id])])
             if (unknown := [item_id for item_id in ids if item_id not in known]) or named is not None:
                 reply["unknown_items"] = unknown
-        warnings = warnings_about(options, known, memory.types, is_about_an_item=len(about) > 0)
+        warnings = warnings_about(options, spec.selection, known, memory.types, is_about_an_item=len(about) > 0)
         if assignment := placed.assignment:
             reply["experiment"], reply["variant"] = assignment.experiment.name, assignment.variant.name
             warnings += overridden(placed.asked, assignment.variant.own_options)

@@ -6,33 +6,22 @@ from itertools import islice
 from app.ranking.data.event_types import EventTypes
 from app.serving.lists.options import PlacementOptions
 from app.serving.state.catalogue import Catalogue
-
-MAX_WARNINGS = 20
-_LONGEST_NAME = 256
-_NAMING = frozenset(
-    {
-        "filter",
-        "category",
-        "exclude_category",
-        "seen_types",
-        "types",
-        "same",
-        "different",
-        "distinct_by",
-        "boost",
-        "pin",
-    }
-)
+from app.serving.state.selections import MAX_WARNINGS, Selection, comma_hint
 
 
 def warnings_about(
-    options: PlacementOptions, catalogue: Catalogue, types: EventTypes, is_about_an_item: bool = True
+    options: PlacementOptions,
+    selection: Selection,
+    catalogue: Catalogue,
+    types: EventTypes,
+    is_about_an_item: bool = True,
 ) -> list[str]:
-    if _NAMING.isdisjoint(options.model_fields_set):
-        return []
     idle = [] if is_about_an_item else [name for name in ("same", "different") if getattr(options, name)]
     warnings = [f"{name}: has no effect, as neither item_id nor history names a known item." for name in idle]
-    return warnings + list(islice(_unknown_names(options, catalogue, types), MAX_WARNINGS - len(warnings)))
+    warnings += selection.warnings
+    if options.pin or options.types or options.seen_types:
+        warnings += islice(_unknown_names(options, catalogue, types), MAX_WARNINGS)
+    return warnings[:MAX_WARNINGS]
 
 
 def overridden(asked: PlacementOptions, variant: PlacementOptions) -> list[str]:
@@ -46,25 +35,6 @@ def overridden(asked: PlacementOptions, variant: PlacementOptions) -> list[str]:
 
 
 def _unknown_names(options: PlacementOptions, catalogue: Catalogue, types: EventTypes) -> Iterator[str]:
-    boosts = options.boost
-    for option, conditions in ("filter", options.filter), ("boost", [one for boost in boosts for one in boost.filter]):
-        for name in dict.fromkeys(condition.name for condition in conditions):
-            if not catalogue.index.has_attribute(name):
-                yield f"{option}: no item has an attribute named {name[:_LONGEST_NAME]!r}."
-    boosted = [name for boost in boosts for name in boost.category]
-    for option, names in (
-        ("category", options.category),
-        ("exclude_category", options.exclude_category),
-        ("boost", boosted),
-    ):
-        for name in dict.fromkeys(names):
-            if not catalogue.index.has_category(name):
-                yield f"{option}: no item is in a category named {name!r}.{_hint(option, name)}"
-    distinct_by = [options.distinct_by] if options.distinct_by else []
-    for option, names in ("same", options.same), ("different", options.different), ("distinct_by", distinct_by):
-        for name in dict.fromkeys(names):
-            if not catalogue.groups(name).size:
-                yield f"{option}: no item has a value for {name!r}."
     for item_id in dict.fromkeys(pin.item_id for pin in options.pin):
         if item_id not in catalogue:
             yield f"pin: no event or catalogue entry has named the item {item_id!r}."
@@ -72,8 +42,4 @@ def _unknown_names(options: PlacementOptions, catalogue: Catalogue, types: Event
     for option, names in ("seen_types", options.seen_types), ("types", options.types):
         for name in dict.fromkeys(names):
             if types.vocabulary.acts_as(name) not in known_types:
-                yield f"{option}: no event has had a type named {name!r}.{_hint(option, name)}"
-
-
-def _hint(option: str, name: str) -> str:
-    return f" To name several, give {option} once for each." if "," in name and option != "boost" else ""
+                yield f"{option}: no event has had a type named {name!r}.{comma_hint(option, name)}"

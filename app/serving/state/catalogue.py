@@ -1,8 +1,8 @@
 """The catalogue in memory: the map between ids and rows, and which items a list may hold."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Any, Protocol, TypeVar, cast
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,23 +11,11 @@ from app.domain import times
 from app.errors import NotFoundError
 from app.ranking.data.events import Floats, Mask, Rows
 from app.ranking.kernels.rows import resized
-from app.ranking.reranking.distinctness import Groups
 from app.serving.state.attribute_index import AttributeIndex
-from app.serving.state.conditions import Condition
+from app.serving.state.selections import Selections
 from app.store.catalogue import StoredItem
 
 _NEVER = np.iinfo(np.int64).max
-_MOST_REMEMBERED = 32
-
-Derived = TypeVar("Derived")
-
-
-class ItemFilters(Protocol):
-    category: list[str]
-    exclude_category: list[str]
-    filter: list[Condition]
-    max_age: float | None
-    catalogued: bool | None
 
 
 def unknown_item(item_id: str, role: str) -> NotFoundError:
@@ -37,14 +25,22 @@ def unknown_item(item_id: str, role: str) -> NotFoundError:
 class Catalogue:
     def __init__(self, catalogued_only: bool = False) -> None:
         self.ids: list[str] = []
-        self.index = AttributeIndex()
+        self.selections = Selections(AttributeIndex(), 0)
         self._rows: dict[str, int] = {}
         # For each row: when it was published, and when it is listed from and until.
         self._times = np.zeros((3, 0), np.int64)
         self._is_catalogued, self._catalogued_only = np.zeros(0, np.bool_), catalogued_only
-        self._derived: dict[Hashable, Any] = {}
+        self._newness: Floats | None = None
         self._listed: Mask | None = None
         self._listed_until = 0
+
+    @classmethod
+    def of_size(cls, count: int) -> Self:
+        """Nameless items, all of which are listed."""
+        catalogue = cls()
+        catalogue.grow(count)
+        catalogue._times[2] = _NEVER
+        return catalogue
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -64,7 +60,8 @@ class Catalogue:
     def follow(self, items: Sequence[StoredItem], index: AttributeIndex) -> None:
         """Take edited items, and the index that was updated with them."""
         self.grow(max(item.key for item in items) + 1)
-        self.index = index
+        if index is not self.selections.index:
+            self.selections = Selections(index, len(self))
         for item in items:
             listing = item.listing
             self.ids[item.key], self._rows[item.id] = item.id, item.key
@@ -74,42 +71,24 @@ class Catalogue:
             self._times[:, item.key] = item.published_at, start, end if listing.available else 0
             self._is_catalogued[item.key] = listing.catalogued
 
-    def allowed(self, filters: ItemFilters, now: int) -> Mask | None:
-        """Which items pass. None means all of them."""
+    def allowed(self, max_age: float | None, catalogued: bool | None, now: int) -> Mask | None:
+        """Which items may be listed now. None means all of them."""
         if now >= self._listed_until:
             self._relist(now)
         masks, count = [] if self._listed is None else [self._listed], len(self)
-        if filters.filter or filters.category:
-            masks.append(self.matching(filters.filter, filters.category))
-        if filters.exclude_category:
-            masks.append(~self.matching((), filters.exclude_category))
-        if filters.max_age is not None:
-            masks.append(self._times[0, :count] >= now - round(filters.max_age * times.SECOND))
-        if self._catalogued_only if filters.catalogued is None else filters.catalogued:
+        if max_age is not None:
+            masks.append(self._times[0, :count] >= now - round(max_age * times.SECOND))
+        if self._catalogued_only if catalogued is None else catalogued:
             masks.append(self._is_catalogued[:count])
         return reduce(np.logical_and, masks) if masks else None
 
-    def matching(self, conditions: Sequence[Condition], categories: Sequence[str]) -> Mask:
-        """The items that meet every condition, and are in any of the categories if some are named."""
-
-        def derive() -> Mask:
-            mask = self.index.in_any_category(categories, len(self)) if categories else np.ones(len(self), np.bool_)
-            return reduce(np.logical_and, (self.index.meeting(one, len(self)) for one in conditions), mask)
-
-        return self._remembered((*conditions, *categories, "matching"), derive)
-
-    def groups(self, name: str) -> Groups:
-        return self._remembered((name, "groups"), lambda: self.index.groups(name))
-
     def newness(self) -> Floats:
         """Minus the log of each item's rank by when it was published. Of two at one time, the later row is newer."""
-
-        def derive() -> Floats:
-            newness = np.empty(len(self), np.float32)
-            newness[self._times[0, : len(self)].argsort(kind="stable")[::-1]] = -np.log1p(np.arange(len(self)))
-            return newness
-
-        return self._remembered("newness", derive)
+        if self._newness is None:
+            newest_first = self._times[0, : len(self)].argsort(kind="stable")[::-1]
+            self._newness = np.empty(len(self), np.float32)
+            self._newness[newest_first] = -np.log1p(np.arange(len(self)))
+        return self._newness
 
     def days_old(self, now: int) -> NDArray[np.float64]:
         """Since each item was published."""
@@ -123,16 +102,10 @@ class Catalogue:
 
     def grow(self, count: int) -> None:
         """A row that has not been heard of yet is in no list."""
-        self._listed_until, self._derived = 0, {}
-        self.ids += [""] * (count - len(self))
+        self._listed_until, self._newness = 0, None
+        if count > len(self):
+            self.ids += [""] * (count - len(self))
+            self.selections = Selections(self.selections.index, count)
         if count > self._times.shape[1]:
             self._times = np.pad(self._times, ((0, 0), (0, count + count // 4 - self._times.shape[1])))
             self._is_catalogued = resized(self._is_catalogued, self._times.shape[1])
-
-    def _remembered(self, key: Hashable, derive: Callable[[], Derived]) -> Derived:
-        """Until the next edit, since a shop asks for the same few things over and over. Nobody may change one."""
-        if key not in self._derived:
-            if len(self._derived) == _MOST_REMEMBERED:
-                del self._derived[next(iter(self._derived))]
-            self._derived[key] = derive()
-        return cast(Derived, self._derived[key])

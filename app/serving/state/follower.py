@@ -2,19 +2,22 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
-from app.errors import InvalidError, QueryError, RestoredError, UnavailableError
+from app.errors import InvalidError, QueryError, RestoredError, UnavailableError, UnfitError
 from app.ranking.data.baskets import Baskets
 from app.serving.kernels import Kernels
 from app.serving.queues import Batcher, BoundedExecutor
 from app.serving.state import mapped
 from app.serving.state.histories import Histories, History
 from app.serving.state.ledgers import Wanted
-from app.serving.state.loaded_model import LoadedModel, load_model
+from app.serving.state.loaded_model import LoadedModel, Trial, load_model
 from app.serving.state.memory import Memory
+from app.serving.state.selections import Criteria, Selection
 from app.settings import Settings
 from app.store import feed, log, schema
 from app.store.database import Database
@@ -30,19 +33,26 @@ SWAP_SECONDS = 2
 # Above the number of requests that a process takes at once.
 WAITING_REQUESTS = 2048
 _USERS_PER_TRIP = 256
+_RETRY_SECONDS = 30
+# Upkeep that no request waits for rests this many times as long as it last took.
+_REST_AFTER_RECOUNT, _REST_AFTER_TRIAL = 20, 200
 
 logger = logging.getLogger(__name__)
 
 
 class Follower:
-    def __init__(self, database: Database, settings: Settings, kernels: Kernels | None = None) -> None:
+    def __init__(self, database: Database, settings: Settings, trial: Trial, kernels: Kernels | None = None) -> None:
         self.memory, self._kernels = Memory(settings), kernels or Kernels(may_interpret=False)
         self.outage: Exception | None = None
         """Why memory may be behind the log, if the last trip failed."""
+        self.defect: Exception | None = None
+        """Why the scorer cannot make lists, until it has been loaded again."""
         self.long_executor = BoundedExecutor("long reads", LONG_READ_SECONDS, capacity=WAITING_REQUESTS)
-        self._database, self._settings = database, settings
+        self._database, self._settings, self._trial = database, settings, trial
+        self._recount_at = self._trial_at = 0.0
         self._executor = BoundedExecutor("follower", READ_SECONDS)
         self._baskets_executor = BoundedExecutor("baskets", BASKETS_SECONDS, capacity=WAITING_REQUESTS)
+        self._selections_executor = BoundedExecutor("selections", LONG_READ_SECONDS, 2, WAITING_REQUESTS)
         self._has_started = False
         self._next_model: asyncio.Task[LoadedModel] | None = None
         self._next_memory: asyncio.Task[Memory] | None = None
@@ -81,7 +91,24 @@ class Follower:
                 return await self._baskets_executor.run(each, current), False
         return each(partial(ledgers.last_read, types)), True
 
+    async def select(self, memory: Memory, criteria: Criteria) -> Selection:
+        selections = memory.catalogue.selections
+        if selections.is_quick(criteria):
+            return selections.select(criteria)
+        return await self._selections_executor.run(selections.select, criteria)
+
+    def check(self) -> None:
+        """Now and then, repeat the trial on the scorer as the log has since changed it."""
+        if (started_at := time.monotonic()) >= self._trial_at:
+            try:
+                self._trial(self.loaded_model)
+                self.defect = None
+            except UnfitError as error:
+                self.defect = error
+            self._trial_at = _after_rest(started_at, _REST_AFTER_TRIAL)
+
     def close(self) -> None:
+        self._selections_executor.close()
         self._baskets_executor.close()
         self._executor.close()
         self.long_executor.close()
@@ -91,10 +118,22 @@ class Follower:
     async def _load(self) -> Memory:
         memory, self._next_model = Memory(self._settings), None
         await self.long_executor.run(self._database.read, schema.check_whole)
-        await self._kernels.suffice_for(await self.long_executor.run(self._database.read, read_head))
-        memory.install(await asyncio.to_thread(load_model, self._database))
+        head = await self.long_executor.run(self._database.read, read_head)
+        self._kernels.require_for(head.position, head.item_keys)
+        memory.install(await self._load_model())
         await self._read_to_the_end(memory, (), self.long_executor)
         return memory
+
+    async def _load_model(self) -> LoadedModel:
+        started_at = time.monotonic()
+        try:
+            loaded = await asyncio.to_thread(load_model, self._database, self._settings.vocabulary, self._trial)
+        finally:
+            self._recount_at = _after_rest(started_at, _REST_AFTER_RECOUNT)
+        for warning in loaded.warnings:
+            if warning not in self.loaded_model.warnings:
+                logger.warning("%s", warning)
+        return loaded
 
     async def _trip(self, user_ids: list[str | None]) -> list[tuple[Memory, History, bool]]:
         wanted = {user_id for user_id in user_ids if user_id is not None}
@@ -132,11 +171,11 @@ class Follower:
         """Returns those of the users whom the cache lacks."""
         while True:
             missing = {user_id for user_id in user_ids if user_id not in memory.histories}
-            vectors_after = memory.loaded_model.items_position
+            vectors_after = memory.loaded_model.position
             as_of = memory.histories.attributes_as_of(user_ids)
             page = await executor.run(self._database.read, feed.read_page, memory.cursor, vectors_after, missing, as_of)
-            await self._kernels.suffice_for(page.head)
-            index = memory.catalogue.index
+            self._kernels.require_for(page.cursor.events, max((item.key + 1 for item in page.items), default=0))
+            index = memory.catalogue.selections.index
             if page.items:
                 index = await asyncio.to_thread(index.updated, {item.key: item.listing for item in page.items})
             memory.apply(page, index)
@@ -146,14 +185,34 @@ class Follower:
                 return page.found_users
 
     async def _swap_model(self, memory: Memory, head: Head) -> bool:
-        if self._next_model is None and not memory.loaded_model.is_current(head):
-            self._next_model = asyncio.create_task(asyncio.to_thread(load_model, self._database))
-            await asyncio.wait([self._next_model], timeout=SWAP_SECONDS)
+        if self._next_model is None and self._should_load(memory.loaded_model, head):
+            self._kernels.require_for(head.position, head.item_keys)
+            self._next_model = asyncio.create_task(self._load_model())
+            if not memory.loaded_model.is_current(head):
+                await asyncio.wait([self._next_model], timeout=SWAP_SECONDS)
         if self._next_model is None or not self._next_model.done():
             return False
         loading, self._next_model = self._next_model, None
-        memory.install(loading.result())
+        try:
+            memory.install(loading.result())
+        except (UnavailableError, QueryError):
+            raise
+        except Exception as error:
+            logger.exception("The model could not be loaded")
+            warning = f"The newest model could not be loaded ({type(error).__name__}), so the one before it serves."
+            asked_for = head.model_version, head.trend_blob
+            memory.loaded_model = replace(memory.loaded_model, asked_for=asked_for, warnings=[warning], is_standin=True)
+            self._recount_at = time.monotonic() + _RETRY_SECONDS
+            return False
+        if self.defect:
+            self._trial_at = 0
+            self.check()
         return True
+
+    def _should_load(self, loaded: LoadedModel, head: Head) -> bool:
+        # After a rewrite, the scorer has counted events that a process which starts now would never see.
+        is_flawed = head.users_position > loaded.position or loaded.is_standin or self.defect is not None
+        return not loaded.is_current(head) or (is_flawed and time.monotonic() >= self._recount_at)
 
     def _remember(self, found: feed.FoundUser) -> History:
         history, histories = History(*found), self.memory.histories
@@ -170,3 +229,8 @@ class Follower:
             raise
         history.loading = None
         histories.charge(history)
+
+
+def _after_rest(started_at: float, times_as_long: float) -> float:
+    now = time.monotonic()
+    return now + times_as_long * (now - started_at)

@@ -8,7 +8,7 @@ from app.serving.state.histories import Histories
 from app.serving.state.ledgers import Ledgers
 from app.serving.state.loaded_model import LoadedModel
 from app.settings import Settings
-from app.store import feed
+from app.store import feed, log
 from app.store.experiments import StoredExperiment
 
 
@@ -33,34 +33,35 @@ class Memory:
 
     def apply(self, page: feed.Page, index: AttributeIndex) -> None:
         """`index` already holds the page's items."""
-        scorer = self.loaded_model.scorer
+        scorer, known = self.loaded_model.scorer, self.loaded_model.position
         if page.items:
             self.catalogue.follow(page.items, index)
             scorer.grow(len(self.catalogue))
-            known = self.loaded_model.items_position
             if edited := [(item.key, item.listing) for item in page.items if item.position > known]:
                 scorer.place(ItemFeatures.of(edited, page.head.vector_length))
         if page.type_names:
-            self.types = EventTypes(page.type_names, self._vocabulary)
+            self.types = EventTypes(page.type_names, self._vocabulary, page.cursor.idle_types)
         if page.placements is not None:
             self.placements, self.experiments = page.placements, page.experiments
         if len(page.rewritten):
             self.histories.forget(page.rewritten["user"].tolist())
-            if len(erased := page.rewritten["user"][page.rewritten["is_erased"] > 0]):
-                scorer.forget(erased)
+            scorer.forget(feed.erased_among(page.rewritten))
         if len(page.records):
-            scorer.observe(self.types.events(page.records))
+            scorer.observe(self.types.events(page.records[page.records["position"].searchsorted(known, "right") :]))
             self.histories.follow(page.records)
         self.histories.set_attributes(page.attributes)
         self.cursor, self.signing_key = page.cursor, page.head.signing_key
 
     def install(self, loaded_model: LoadedModel) -> None:
-        """Rewinds the cursor to what the new scorer has yet to see."""
-        self.loaded_model = loaded_model
+        """Moves the cursor back to what the new scorer has yet to see, or forward past a long stretch that it has."""
+        old = self.loaded_model
+        if old.is_standin or (old.asked_for, old.stored) != (loaded_model.asked_for, loaded_model.stored):
+            self.histories.forget_profiles()
+        self.loaded_model, position = loaded_model, loaded_model.position
         loaded_model.scorer.grow(len(self.catalogue))
         self.catalogue.grow(loaded_model.scorer.item_count)
-        if loaded_model.trend_position > self.cursor.events:
+        events = min(self.cursor.events, position)
+        if not self.cursor.events or position > self.cursor.events + log.PAGE:
             self.histories.forget_all()  # The events in between are never read, so cached histories would lack them.
-        self.histories.forget_profiles()
-        items = min(self.cursor.items, loaded_model.items_position)
-        self.cursor = self.cursor._replace(events=loaded_model.trend_position, items=items)
+            events = position
+        self.cursor = self.cursor._replace(events=events, items=min(self.cursor.items, position), types=0)
