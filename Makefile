@@ -12,7 +12,9 @@ run: .venv/has-run
 	$(BIN)/rather serve $(ARGS)
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	@# Compiled side by side now, the kernels are not compiled by each worker. A third worker uses the others' waits.
+	@for part in serving training; do $(BIN)/python -c "from app.$$part.warm_up import warm_up; warm_up()" & done; wait
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check
@@ -27,7 +29,7 @@ pins: | .venv/has-dev
 	$(PIN) --constraints requirements/dev.txt --output-file requirements/run.txt
 
 .venv/has-%: requirements/%.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --requirement $<
+	$(BIN)/pip install --quiet --no-deps --no-compile --requirement $<
 	$(BIN)/pip install --quiet --no-deps --editable .
 	@touch $@
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,34 @@ from tests.postgres import Postgres, find_programs
 ROOT = Path(__file__).resolve().parent.parent
 
 
+# These take longest, so they start first, and the workers end at about the same time.
+LONGEST = (
+    "packaging/test_image",
+    "dashboard",
+    "packaging/test_wheel",
+    "api/test_openapi",
+    "test_life",
+    "releases",
+    "faults",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share one worker, and so their fixtures. All the dashboard's share a browser and a shop."""
+
+    def name_of(item):
+        return item.path.relative_to(ROOT / "tests").as_posix()
+
+    items.sort(
+        key=lambda item: next((n for n, one in enumerate(LONGEST) if name_of(item).startswith(one)), len(LONGEST))
+    )
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("dashboard" if name_of(item).startswith("dashboard") else item.path.stem)
+        )
+
+
 def require(present, what):
     """Skip visibly where something is missing, except in CI, which must have everything."""
     if not present:
@@ -20,7 +49,7 @@ def require(present, what):
 @pytest.fixture(scope="session")
 def slow():
     if not os.environ.get("CI"):
-        pytest.skip("installs packages anew, so it runs only with CI=true")
+        pytest.skip("is slow, so it runs only with CI=true")
 
 
 @pytest.fixture(scope="session")
@@ -79,6 +108,33 @@ def rather(database_url, tmp_path):
 def rather_on_sqlite(sqlite_url, tmp_path):
     with Deployment(sqlite_url, tmp_path) as deployment:
         yield deployment
+
+
+@pytest.fixture(scope="session")
+def templates():
+    return {}
+
+
+@pytest.fixture
+def start_from(rather, templates, request, tmp_path_factory):
+    """Makes the database, which nothing may have opened, a copy of one that `build(deployment)` has filled once."""
+
+    def copy(build):
+        url = rather.settings["database_url"]
+        postgres = request.getfixturevalue("postgres") if url.startswith("postgres") else None
+        if (build, postgres) not in templates:
+            folder = tmp_path_factory.mktemp("template")
+            source = postgres.create_database() if postgres else f"sqlite:///{folder}/rather.db"
+            with Deployment(source, folder) as deployment:
+                build(deployment)
+            templates[build, postgres] = source
+        if postgres:
+            postgres.copy_database(templates[build, postgres], url)
+        else:
+            source, target = (Path(one.removeprefix("sqlite:///")) for one in (templates[build, postgres], url))
+            shutil.copytree(source.parent, target.parent, dirs_exist_ok=True)
+
+    return copy
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from app.api.application import create_app
 from app.settings import Settings
 from app.store.database import Database
 from app.training.run import train
+from tests import forked
 from tests.postgres import free_port
 
 COMMAND = str(Path(sys.executable).with_name("rather"))
@@ -25,10 +26,10 @@ PATIENCE = 180
 
 def eventually(condition, seconds=PATIENCE):
     """Wait for `condition()` to give something true, and return that."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.002
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(pause := min(2 * pause, 0.05))
     return result
 
 
@@ -118,6 +119,8 @@ class Deployment(ExitStack):
 
     def run(self, *arguments, **settings):
         command, environment = [self.command, *map(str, arguments)], self.environment(**settings)
+        if self.command == COMMAND:
+            return forked.run(command[1:], self.folder, environment)
         return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=600)
 
     def start(self, *arguments, **settings):

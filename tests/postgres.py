@@ -43,7 +43,7 @@ class Postgres:
 
     def start(self, before=None):
         """`before` runs in the new process, and can set limits on it."""
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off"  # Only a power cut could tell.
         self._run("pg_ctl", "start", "--wait", "-o", options, "-l", self.folder / "log", preexec_fn=before)
 
     def stop(self):
@@ -69,6 +69,13 @@ class Postgres:
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
+
+    def copy_database(self, source_url, target_url):
+        """Nothing may be connected to the source."""
+        source, target = (url.rpartition("/")[2] for url in (source_url, target_url))
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {target}")
+            connection.execute(f"CREATE DATABASE {target} TEMPLATE {source}")
 
     @contextmanager
     def pooled(self, url):

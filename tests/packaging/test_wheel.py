@@ -40,7 +40,8 @@ def write_files(folder):
 
 
 @pytest.mark.parametrize(("versions", "kind"), [("pinned", "sqlite"), ("lowest", "postgres")])
-def test_a_wheel_migrates_imports_trains_and_serves(wheel, versions, kind, request, tmp_path):
+def test_a_wheel_migrates_imports_trains_and_serves(wheel, versions, kind, request, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_OPT", "0")  # Each install compiles anew, and has little to compute.
     programs = tmp_path / "venv/bin"
     subprocess.run([UV, "venv", "--python", sys.executable, programs.parent], check=True)
     subprocess.run([UV, "pip", "install", "--python", programs / "python", *VERSIONS[versions], wheel], check=True)

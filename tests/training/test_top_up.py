@@ -1,5 +1,7 @@
 """Routine runs on a log that counts as large."""
 
+import threading
+
 import pytest
 
 from app.store import log
@@ -8,19 +10,31 @@ from tests.harness import two_clusters
 QUICK = {"model": "sequential", "epochs": 8}
 
 
+def first_model(rather):
+    rather.open().send(two_clusters(users=240))
+    rather.train(**QUICK)
+
+
+@pytest.fixture
+def api(rather, start_from):
+    start_from(first_model)
+    return rather.open()
+
+
 @pytest.fixture
 def events_read(rather, api, monkeypatch):
     """Trains, and gives how many events that run read. The first model is there already."""
     monkeypatch.setattr("app.training.top_up.FEWEST_EVENTS", 1000)
-    api.send(two_clusters(users=240))
-    rather.train(**QUICK)
     sizes = []
 
     def counted(read):
-        return lambda *arguments: (sizes.append(len(records := read(*arguments))), records)[1]
+        return lambda *arguments: (note(len(records := read(*arguments))), records)[1]
+
+    def note(size):
+        if threading.current_thread() is threading.main_thread():  # On its own threads, the API reads too.
+            sizes.append(size)
 
     def train(**settings):
-        api.list_for("stranger")  # So that the API has nothing left to read.
         sizes.clear()
         with monkeypatch.context() as patch:
             for name in "read_between", "read_of_users":
