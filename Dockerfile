@@ -17,7 +17,7 @@ ENV PATH=/opt/rather/bin:$PATH NUMBA_CACHE_DIR=/var/cache/rather
 USER 10001
 WORKDIR /data
 # Compiled now, serving and training start at once in any container on this kind of processor.
-RUN python -c "from app.serving.warm_up import warm_up; warm_up(); from app.training.warm_up import warm_up; warm_up()"
+RUN python -c "from app.replica.warm_up import warm_up; warm_up(); from app.training.warm_up import warm_up; warm_up()"
 EXPOSE 8000
 ENTRYPOINT ["rather"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -13,7 +13,7 @@ run: .venv/has-run
 
 test: .venv/has-dev
 	@# Compiled side by side now, the kernels are not compiled by each worker. A third worker uses the others' waits.
-	@for part in serving training; do $(BIN)/python -c "from app.$$part.warm_up import warm_up; warm_up()" & done; wait
+	@for part in replica training; do $(BIN)/python -c "from app.$$part.warm_up import warm_up; warm_up()" & done; wait
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/has-dev

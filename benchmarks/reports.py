@@ -13,14 +13,16 @@ from load import HERE, ROUNDS, wrk
 from app.domain import recommendation_ids, times
 from app.domain.events import Entry
 from app.domain.recommendation_ids import Origin, ServedList
+from app.lists.experiments import draw
 from app.results.bookkeeping import catch_up_now
-from app.serving.lists.experiments import draw
 from app.settings import Settings
-from app.store import experiments, flushes, log
-from app.store.database import Database
-from app.store.flushes import Flush
-from app.store.head import read_head
-from app.store.participants import Exposure
+from app.store.books import flushes
+from app.store.books.flushes import Flush
+from app.store.books.participants import Exposure
+from app.store.events import log
+from app.store.shelves import experiments
+from app.store.sql.database import Database
+from app.store.sql.head import read_head
 
 SIZES, DAYS, EVENTS_A_USER, MODELS_A_DAY = (200_000, 2_000_000), 30, 20, 144
 VARIANTS = [{"name": "old", "share": 0.5, "options": {"k": 9}}, {"name": "new", "share": 0.5}]

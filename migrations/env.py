@@ -1,4 +1,4 @@
-"""Runs inside the locked transaction that `app.store.schema.migrate` opens."""
+"""Runs inside the locked transaction that `app.store.sql.schema.migrate` opens."""
 
 from alembic import context
 

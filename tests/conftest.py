@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from app.store.database import Database
-from app.store.schema import migrate
+from app.store.sql.database import Database
+from app.store.sql.schema import migrate
 from tests.harness import Deployment, two_clusters
 from tests.postgres import Postgres, find_programs
+
+pytest_plugins = ["tests.command_line"]
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -14,7 +14,7 @@ from fastapi.testclient import TestClient
 
 from app.api.application import create_app
 from app.settings import Settings
-from app.store.database import Database
+from app.store.sql.database import Database
 from app.training.run import train
 from tests import forked
 from tests.postgres import free_port

@@ -2,7 +2,7 @@
 
 import app.cli  # noqa: F401
 from app.ranking.kernels import jit
-from app.serving import warm_up as serving
+from app.replica import warm_up as serving
 from app.training import run  # noqa: F401
 from app.training import warm_up as training
 

@@ -4,8 +4,9 @@ from contextlib import closing
 
 from sqlalchemy import update
 
-from app.store import models, tables
-from app.store.database import Database
+from app.store.sql import tables
+from app.store.sql.database import Database
+from app.store.training import models
 
 
 def edit_report(deployment, version, edit):

@@ -11,11 +11,11 @@ from typing import get_args
 import pytest
 
 from app.domain.strategies import Strategy
-from app.files import archive
-from app.files.options import Reporter
-from app.store import models
-from app.store.database import Database
-from app.store.schema import migrate
+from app.ingest.files.options import Reporter
+from app.offline import archive
+from app.store.sql.database import Database
+from app.store.sql.schema import migrate
+from app.store.training import models
 from tests.harness import Deployment
 
 LOWERED = {
@@ -26,21 +26,21 @@ LOWERED = {
     "app.ranking.signals.state._CHUNK": 256,
     "app.ranking.data.baskets._LARGE": 100,
     "app.results.recount._LONG_HISTORY": 20,
-    "app.serving.state.attribute_index._SHORTEST_SEGMENT": 8,
-    "app.serving.state.follower._REST_AFTER_RECOUNT": 0,
-    "app.serving.state.histories.LONG_HISTORY": 40,
-    "app.serving.state.ledgers._LINES_KEPT": 600,
-    "app.serving.state.ledgers._MOST_LINES": 150,
-    "app.serving.state.ledgers._SPARE_LINES": 5,
-    "app.serving.state.ledgers._MOST_REWRITTEN": 2,
-    "app.serving.state.ledgers._PAGES_AT_ONCE": 2,
-    "app.serving.state.selections._QUICK_WORK": 350,
-    "app.store.blobs.CHUNK_BYTES": 30_000,
-    "app.store.catalogue.PAGE": 16,
-    "app.store.commits.POSITIONS_KEPT": 600,
+    "app.replica.attribute_index._SHORTEST_SEGMENT": 8,
+    "app.replica.follower._REST_AFTER_RECOUNT": 0,
+    "app.replica.histories.LONG_HISTORY": 40,
+    "app.replica.ledgers._LINES_KEPT": 600,
+    "app.replica.ledgers._MOST_LINES": 150,
+    "app.replica.ledgers._SPARE_LINES": 5,
+    "app.replica.ledgers._MOST_REWRITTEN": 2,
+    "app.replica.ledgers._PAGES_AT_ONCE": 2,
+    "app.lists.selection._QUICK_WORK": 350,
+    "app.store.training.blobs.CHUNK_BYTES": 30_000,
+    "app.store.items.catalogue.PAGE": 16,
+    "app.store.sql.commits.POSITIONS_KEPT": 600,
     "app.store.feed.LONG_HISTORY": 40,
-    "app.store.log.PAGE": 97,
-    "app.store.log._BLOCK": 50,
+    "app.store.events.log.PAGE": 97,
+    "app.store.events.log._BLOCK": 50,
     "app.store.rewrites.CHUNK": 8,
 }
 TYPES = {"view": 10, "purchase": 6, "add_to_cart": 2, "impression": 5, "dislike": 1, "refund": 1, "remove_from_cart": 1}

@@ -13,8 +13,8 @@ from app.api.http.load import Load
 from app.api.http.middleware import Middleware
 from app.api.openapi import add_documentation
 from app.api.routes import attributes, feedback, items, lists, models, operations, placements, results, segment, users
+from app.api.service import Service
 from app.logs import configure_logging
-from app.serving.service import Service
 from app.settings import Settings
 
 DESCRIPTION = "Post what your users do, and get back what each would rather see next."

@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from operator import add
 
 from app.domain.recommendation_ids import NO_PLACEMENT
-from app.store import counts, leases, models, placements, results, runs
-from app.store.database import Connection
-from app.store.head import Head, read_head
-from app.store.models import StoredModel
-from app.store.results import Sums
+from app.store.books import results
+from app.store.books.results import Sums
+from app.store.events import counts
+from app.store.shelves import placements
+from app.store.sql import leases
+from app.store.sql.database import Connection
+from app.store.sql.head import Head, read_head
+from app.store.training import models, runs
+from app.store.training.models import StoredModel
 from app.training.schedule import why_not_due
 
 

@@ -9,13 +9,13 @@ from typer import Argument, BadParameter, Option, Typer
 from app.cli.terminal import migrated_database, progress_bar, stderr
 from app.domain.events import Entry
 from app.domain.vocabulary import Vocabulary
-from app.files.options import Options, Reporter
+from app.ingest.files.options import Options, Reporter
 from app.settings import Settings
-from app.store.leases import IMPORT, Lease
+from app.store.sql.leases import IMPORT, Lease
 
 if TYPE_CHECKING:
-    from app.files.events import EventImport
-    from app.files.patches import PatchImport
+    from app.ingest.files.events import EventImport
+    from app.ingest.files.patches import PatchImport
 
 commands = Typer()
 
@@ -62,8 +62,8 @@ def import_events(
     dry_run: DryRun = False,
 ) -> None:
     """Add the events in files. Importing the same rows again counts nothing twice."""
-    from app.files.events import EventImport
-    from app.files.scratch import open_scratch
+    from app.ingest.files.events import EventImport
+    from app.ingest.files.readers.scratch import open_scratch
 
     columns = {
         "user_id": user_column,
@@ -107,8 +107,8 @@ def import_items(
     dry_run: DryRun = False,
 ) -> None:
     """Merge the items in a file into the catalogue. Columns that are not fields become attributes."""
-    from app.files.items import ItemImport
-    from app.files.scratch import open_scratch
+    from app.ingest.files.items import ItemImport
+    from app.ingest.files.readers.scratch import open_scratch
 
     if force and not whole:
         raise BadParameter("goes with --replace.", param_hint="--force")
@@ -139,8 +139,8 @@ def import_users(
     dry_run: DryRun = False,
 ) -> None:
     """Merge the attributes in a file into users'. Every column but the user's id is an attribute."""
-    from app.files.scratch import open_scratch
-    from app.files.users import UserImport
+    from app.ingest.files.readers.scratch import open_scratch
+    from app.ingest.files.users import UserImport
 
     columns = {"user_id": user_column}
     options = Options(columns, not no_header, delimiter, encoding, sheet, where=where, skip_bad_rows=skip_bad_rows)
@@ -152,7 +152,7 @@ def import_users(
 @commands.command()
 def export(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
     """Write out everything that is stored, as of one moment. The service can keep running."""
-    from app.files import archive
+    from app.offline import archive
 
     with migrated_database(Settings.from_environment()) as database:
         print(f"Exported {_contents(archive.export(database, folder, _reporter()).rows)}.")
@@ -161,7 +161,7 @@ def export(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty 
 @commands.command()
 def restore(folder: Annotated[Path, Argument(metavar="DIR", help="What `rather export` wrote.")]) -> None:
     """Fill an empty database, of either kind, from an export."""
-    from app.files import archive
+    from app.offline import archive
 
     with migrated_database(Settings.from_environment()) as database:
         print(f"Restored {_contents(archive.restore(database, folder, _reporter()).rows)}.")
@@ -169,8 +169,8 @@ def restore(folder: Annotated[Path, Argument(metavar="DIR", help="What `rather e
 
 def read_events(file: Path) -> list[Entry]:
     """A file's events as `rather import` with no flags understands them."""
-    from app.files.events import EventImport
-    from app.files.scratch import open_scratch
+    from app.ingest.files.events import EventImport
+    from app.ingest.files.readers.scratch import open_scratch
 
     options = Options(vocabulary=_vocabulary())
     with open_scratch() as scratch:

@@ -12,7 +12,7 @@ from app.domain.strategies import Strategy
 from app.domain.values import describe, parse_id
 from app.errors import InvalidError
 from app.settings import Settings
-from app.store import history
+from app.store.events import history
 
 Repeatable = Annotated[list[str] | None, Option(help="Repeatable.")]
 Output = Annotated[Path | None, Option(metavar="FILE", help=".csv or .parquet. Omitted: CSV on stdout.")]
@@ -53,10 +53,10 @@ def recommend(
 ) -> None:
     """Write users' lists as user_id,rank,item_id,score,strategy. The list options are those of the API."""
     given = dict(locals())
-    from app.files.lists import read_user_ids, write_lists
+    from app.lists.options import ListOptions
+    from app.offline.batch import PAGE_USERS, Batch, Line
+    from app.offline.list_files import read_user_ids, write_lists
     from app.ranking.algorithms.pool import open_pool
-    from app.serving.lists.batch import PAGE_USERS, Batch, Line
-    from app.serving.lists.options import ListOptions
 
     if sum(map(bool, (named, users, everyone))) != 1:
         raise InvalidError("Name the users in exactly one way: USER..., --users FILE or --all.")
@@ -94,10 +94,10 @@ def audience(
     output: Output = None,
 ) -> None:
     """Write who is likeliest to choose each item, as item_id,rank,user_id,score. Those who have are left out."""
-    from app.files.lists import AUDIENCE_COLUMNS, write_lists
-    from app.serving.lists.audience import Audiences, Line
-    from app.serving.lists.batch import PAGE_USERS, Batch
-    from app.serving.lists.options import ListOptions
+    from app.lists.options import ListOptions
+    from app.offline.audience import Audiences, Line
+    from app.offline.batch import PAGE_USERS, Batch
+    from app.offline.list_files import AUDIENCE_COLUMNS, write_lists
 
     try:
         item_ids = list(dict.fromkeys(map(parse_id, named)))

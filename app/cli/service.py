@@ -9,14 +9,14 @@ from typing import Annotated
 from starlette.types import ASGIApp
 from typer import Option, Typer
 
-from app.api.http.access import is_loopback
+from app.api.http.caller import is_loopback
 from app.cli.supervisor import exit_on_sigterm, exit_with_supervisor, supervised_worker, terminate_after
 from app.cli.terminal import migrated_database, progress_bar
 from app.errors import InvalidError
 from app.logs import configure_logging
 from app.settings import Settings
-from app.store import schema
-from app.store.database import Database
+from app.store.sql import schema
+from app.store.sql.database import Database
 
 SHUTDOWN_SECONDS = 20
 WORKER_STOP_SECONDS = 8

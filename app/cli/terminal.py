@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from app.settings import Settings
-from app.store.database import Database
-from app.store.schema import migrate
+from app.store.sql.database import Database
+from app.store.sql.schema import migrate
 
 # Messages quote users' text, which must never be read as markup.
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)

@@ -8,9 +8,9 @@ from app.domain import recommendation_ids, times
 from app.domain.outcomes import MILLIONTHS, Outcome
 from app.domain.recommendation_ids import NO_MODEL, NO_PLACEMENT, Origin, ServedList
 from app.domain.vocabulary import PURCHASE, RETURNS, Vocabulary
-from app.store.credits import Deed
-from app.store.participants import Participant
-from app.store.results import UNCREDITED, Line
+from app.store.books.credits import Deed
+from app.store.books.participants import Participant
+from app.store.books.results import UNCREDITED, Line
 
 # What a user did in this time before their first list predicts what they do after it, whatever their variant.
 EARLIER_PERIOD = 14 * times.DAY

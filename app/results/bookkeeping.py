@@ -17,13 +17,15 @@ from app.domain.events import fingerprint
 from app.results.attribution import Interpreter
 from app.results.recount import Recount
 from app.settings import Settings
-from app.store import commits, credits, keys, leases, log, participants, results
-from app.store.commits import Commit
-from app.store.database import PAUSE_SECONDS, Arguments, Connection, Database, Transaction
-from app.store.head import Head, read_head
-from app.store.leases import Lease
-from app.store.results import Line
+from app.store.books import credits, participants, results
+from app.store.books.results import Line
+from app.store.events import keys, log
 from app.store.rewrites import Job
+from app.store.sql import commits, leases
+from app.store.sql.commits import Commit
+from app.store.sql.database import PAUSE_SECONDS, Arguments, Connection, Database, Transaction
+from app.store.sql.head import Head, read_head
+from app.store.sql.leases import Lease
 
 _USERS_AT_ONCE = 500
 _OVERTAKEN_SECONDS = 0.5

@@ -12,9 +12,10 @@ from app.domain import times
 from app.domain.outcomes import MILLIONTHS, moments_of, total
 from app.results.statistics import Metric
 from app.results.verdicts import Analysis, Arm
-from app.store import experiments, looks
-from app.store.database import Connection
-from app.store.experiments import MAX_EXPERIMENTS, StoredExperiment
+from app.store.books import looks
+from app.store.shelves import experiments
+from app.store.shelves.experiments import MAX_EXPERIMENTS, StoredExperiment
+from app.store.sql.database import Connection
 
 _LOOKS_SHOWN = 60
 

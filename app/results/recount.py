@@ -6,11 +6,12 @@ from collections.abc import Collection, Sequence
 from app.domain.outcomes import Outcome
 from app.results import attribution
 from app.results.attribution import EARLIER_PERIOD, Interpreter
-from app.store import credits, experiments, participants
-from app.store.credits import Counted, Deed
-from app.store.database import Connection
-from app.store.participants import Participant
-from app.store.results import Line
+from app.store.books import credits, participants
+from app.store.books.credits import Counted, Deed
+from app.store.books.participants import Participant
+from app.store.books.results import Line
+from app.store.shelves import experiments
+from app.store.sql.database import Connection
 
 # Up to this many events, counting a user afresh takes about as long as the queries that would spare it.
 _LONG_HISTORY = 500

@@ -10,9 +10,9 @@ from typing_extensions import TypedDict
 from app.domain import times
 from app.domain.outcomes import MILLIONTHS
 from app.domain.values import Strict, parse_time
-from app.store import results
-from app.store.database import Connection
-from app.store.results import Sums
+from app.store.books import results
+from app.store.books.results import Sums
+from app.store.sql.database import Connection
 
 NOT_LIFT = (
     "Credited revenue is not lift: customers would have bought some of it anyway. Only an experiment measures lift."

@@ -7,9 +7,11 @@ from app.errors import ConflictError
 from app.results import bookkeeping
 from app.results.attribution import EARLIER_PERIOD
 from app.settings import Settings
-from app.store import experiments, participants, results, rewrites
-from app.store.database import PAUSE_SECONDS, Database
+from app.store import rewrites
+from app.store.books import participants, results
 from app.store.rewrites import CHUNK, Job
+from app.store.shelves import experiments
+from app.store.sql.database import PAUSE_SECONDS, Database
 
 
 def expire(database: Database, settings: Settings, before: int) -> Job:

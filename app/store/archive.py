@@ -7,10 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, delete, exists, insert, select
 
 from app.errors import ConflictError
-from app.store import bulk
-from app.store.blobs import CHUNK_BYTES
-from app.store.database import Transaction
-from app.store.tables import (
+from app.store.sql import bulk
+from app.store.sql.database import Transaction
+from app.store.sql.tables import (
     chunks,
     credits,
     event_types,
@@ -23,6 +22,7 @@ from app.store.tables import (
     runs,
     users,
 )
+from app.store.training.blobs import CHUNK_BYTES
 
 Row = dict[str, Any]
 

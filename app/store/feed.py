@@ -8,14 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import BigInteger, Connection, bindparam, case, func, select
 
-from app.store import bulk, catalogue, commits, counts, experiments, keys, log, placements, user_attributes
-from app.store.catalogue import StoredItem
-from app.store.commits import Commit
-from app.store.experiments import StoredExperiment
-from app.store.head import Head, read_head
+from app.store.events import counts, keys, log
+from app.store.items import catalogue
+from app.store.items.catalogue import StoredItem
 from app.store.rewrites import IS_ERASED
-from app.store.tables import events, users
-from app.store.user_attributes import StoredAttributes
+from app.store.shelves import experiments, placements
+from app.store.shelves.experiments import StoredExperiment
+from app.store.sql import bulk, commits
+from app.store.sql.commits import Commit
+from app.store.sql.head import Head, read_head
+from app.store.sql.tables import events, users
+from app.store.users import user_attributes
+from app.store.users.user_attributes import StoredAttributes
 
 LONG_HISTORY = 5_000
 _REWRITE = np.dtype([("user", "i4"), ("is_erased", "i1")])

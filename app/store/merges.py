@@ -5,10 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import bindparam, exists, select, update
 
-from app.store import bulk, keys, participants, user_attributes
-from app.store.database import PAUSE_SECONDS, Database, Transaction
+from app.store.books import participants
+from app.store.events import keys
 from app.store.rewrites import Job, find_events, in_steps, mark_users, remove_events
-from app.store.tables import events, users
+from app.store.sql import bulk
+from app.store.sql.database import PAUSE_SECONDS, Database, Transaction
+from app.store.sql.tables import events, users
+from app.store.users import user_attributes
 
 _USERS_AT_ONCE = 1000
 _MOVES = bulk.given_rows([events.c.position, events.c.user_key, events.c.fingerprint]).subquery()

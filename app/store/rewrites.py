@@ -11,10 +11,12 @@ from sqlalchemy import ColumnElement, Connection, ScalarSelect, Table, delete, e
 
 from app.domain.events import DISLIKE
 from app.domain.vocabulary import Vocabulary
-from app.store import bulk, counts, keys, leases, participants
-from app.store.database import PAUSE_SECONDS, Database, Transaction
-from app.store.head import read_head
-from app.store.tables import event_types, events, items, users
+from app.store.books import participants
+from app.store.events import counts, keys
+from app.store.sql import bulk, leases
+from app.store.sql.database import PAUSE_SECONDS, Database, Transaction
+from app.store.sql.head import read_head
+from app.store.sql.tables import event_types, events, items, users
 
 # A user who was merged away has no id either, but their factors were not reset at that moment.
 IS_ERASED = users.c.id.is_(None) & (users.c.reset_at == users.c.rewritten_at)

@@ -9,9 +9,10 @@ from app.domain.vocabulary import Vocabulary
 from app.ranking.data.event_types import EventTypes
 from app.ranking.data.events import Events
 from app.ranking.data.snapshot import Snapshot
-from app.store import keys, tables
-from app.store.database import Connection
-from app.store.log import RECORD
+from app.store.events import keys
+from app.store.events.log import RECORD
+from app.store.sql import tables
+from app.store.sql.database import Connection
 
 
 def line_up(connection: Connection, entries: Sequence[Entry], snapshot: Snapshot, vocabulary: Vocabulary) -> Events:

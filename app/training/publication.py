@@ -7,20 +7,22 @@ import numpy as np
 
 from app.domain import times
 from app.errors import DamagedError, UnfitError
+from app.lists.trial import try_every_strategy
 from app.ranking.data.snapshot import Snapshot
 from app.ranking.formats.checkpoints import read_checkpoint, write_checkpoint
 from app.ranking.formats.models import read_model, write_model
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.signals.state import LiveState
 from app.ranking.tuning.learning import Outcome
-from app.serving.lists.trial import try_every_strategy
-from app.serving.state.loaded_model import LoadedModel
-from app.store import blobs, commits, models, rewrites, runs
-from app.store.commits import Commit
-from app.store.database import Database, Transaction
-from app.store.head import Head
-from app.store.leases import PUBLISHING, Lease, LeaseLostError
-from app.store.runs import Run
+from app.replica.loaded_model import LoadedModel
+from app.store import rewrites
+from app.store.sql import commits
+from app.store.sql.commits import Commit
+from app.store.sql.database import Database, Transaction
+from app.store.sql.head import Head
+from app.store.sql.leases import PUBLISHING, Lease, LeaseLostError
+from app.store.training import blobs, models, runs
+from app.store.training.runs import Run
 
 logger = logging.getLogger(__name__)
 

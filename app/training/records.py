@@ -7,11 +7,12 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from app.domain import times
-from app.store import leases, models, runs
-from app.store.database import Connection
-from app.store.head import Head, read_head
-from app.store.models import StoredModel
-from app.store.runs import Run
+from app.store.sql import leases
+from app.store.sql.database import Connection
+from app.store.sql.head import Head, read_head
+from app.store.training import models, runs
+from app.store.training.models import StoredModel
+from app.store.training.runs import Run
 
 
 class RunRecord(TypedDict):

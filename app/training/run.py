@@ -12,13 +12,14 @@ from app.ranking.formats.models import read_model
 from app.ranking.model.model import Model
 from app.ranking.tuning.learning import learn
 from app.settings import Settings
-from app.store import blobs, commits, models, runs
-from app.store.commits import Commit
-from app.store.database import Connection, Database, Transaction, give_way
-from app.store.head import read_head
-from app.store.leases import TRAINER, Lease, LeaseLostError
-from app.store.models import StoredModel
-from app.store.runs import Run
+from app.store.sql import commits
+from app.store.sql.commits import Commit
+from app.store.sql.database import Connection, Database, Transaction, give_way
+from app.store.sql.head import read_head
+from app.store.sql.leases import TRAINER, Lease, LeaseLostError
+from app.store.training import blobs, models, runs
+from app.store.training.models import StoredModel
+from app.store.training.runs import Run
 from app.training.publication import Product, publish, why_unfit
 from app.training.schedule import why_not_due
 from app.training.snapshot import take_snapshot

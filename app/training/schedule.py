@@ -3,9 +3,10 @@
 import math
 
 from app.domain import times
-from app.store import leases, runs
-from app.store.database import Connection
-from app.store.head import read_head
+from app.store.sql import leases
+from app.store.sql.database import Connection
+from app.store.sql.head import read_head
+from app.store.training import runs
 
 # While runs are skipped for too few events, the next is due after this many seconds, and a second later every few runs.
 FIRST_MODEL_INTERVAL = 3

@@ -13,9 +13,11 @@ from app.ranking.data.returns import cancel_returned
 from app.ranking.data.snapshot import Snapshot
 from app.ranking.data.spill import Spill, SpilledPart
 from app.ranking.data.tokens import Tokens, user_tokens
-from app.store import catalogue, counts, keys, log, user_attributes
-from app.store.database import Connection, Database
-from app.store.head import Head, read_head
+from app.store.events import counts, keys, log
+from app.store.items import catalogue
+from app.store.sql.database import Connection, Database
+from app.store.sql.head import Head, read_head
+from app.store.users import user_attributes
 
 _USERS_AT_ONCE = 2000
 # A part of a spilled log has this many events, or if it is more, enough for each item to keep several workers busy.

@@ -17,10 +17,12 @@ from app.ranking.signals.popularity import ALL_TIME, SHOWN
 from app.ranking.signals.state import LiveState
 from app.ranking.tuning.learning import learn_changes
 from app.settings import Settings
-from app.store import blobs, counts, rewrites
-from app.store.database import Connection, Database
-from app.store.head import Head, read_head
-from app.store.models import StoredModel
+from app.store import rewrites
+from app.store.events import counts
+from app.store.sql.database import Connection, Database
+from app.store.sql.head import Head, read_head
+from app.store.training import blobs
+from app.store.training.models import StoredModel
 from app.training.publication import Product, WholeRead
 from app.training.snapshot import read_changes
 

@@ -8,9 +8,9 @@ from app.domain import times
 from app.errors import MissingTableError, UnavailableError
 from app.results.retention import expire
 from app.settings import Settings
-from app.store.database import Database
-from app.store.leases import WORKER, Lease, LeaseLostError
-from app.store.schema import check_whole, migrate
+from app.store.sql.database import Database
+from app.store.sql.leases import WORKER, Lease, LeaseLostError
+from app.store.sql.schema import check_whole, migrate
 from app.training.run import train
 from app.training.schedule import why_not_due
 

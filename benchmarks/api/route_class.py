@@ -15,16 +15,16 @@ from fastapi import APIRouter, Depends, FastAPI, Query, Request
 from fastapi.routing import APIRoute
 from starlette.types import Message
 
-from app.api.http.access import Role, admit
+from app.api.http.caller import Role, admit
 from app.api.http.inputs import OneOrMany
 from app.api.http.load import Load
 from app.api.http.routing import Route
 from app.api.routes.feedback import Receipt
+from app.api.service import Service
 from app.domain.events import Event
 from app.domain.values import Id
-from app.serving.lists.options import ListRequest, UserQuery
-from app.serving.lists.replies import Recommendations
-from app.serving.service import Service
+from app.lists.options import ListRequest, UserQuery
+from app.lists.replies import Recommendations
 from app.settings import Settings
 
 ROUNDS, REQUESTS = 9, 500

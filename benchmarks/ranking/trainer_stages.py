@@ -8,9 +8,9 @@ from pathlib import Path
 
 from app.ranking.tuning.learning import learn
 from app.settings import Settings
-from app.store import runs
-from app.store.database import Database
-from app.store.leases import TRAINER, Lease
+from app.store.sql.database import Database
+from app.store.sql.leases import TRAINER, Lease
+from app.store.training import runs
 from app.training.publication import Product, publish
 from app.training.run import options_from
 from app.training.snapshot import take_snapshot

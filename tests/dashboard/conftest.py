@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from app.cli.demo import goods, traffic
 from app.settings import Settings
-from app.store.database import Database
+from app.store.sql.database import Database
 from tests.conftest import require
 from tests.dashboard.site import AWKWARD_IDS, MARKUP, QUICK, Site, watched
 from tests.harness import Deployment, two_clusters

@@ -8,7 +8,7 @@ from http.client import HTTPResponse
 
 import psutil
 
-from app.store.database import Database
+from app.store.sql.database import Database
 from tests.harness import PATIENCE, eventually
 
 

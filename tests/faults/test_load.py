@@ -12,13 +12,15 @@ import pytest
 from sqlalchemy import func
 from sqlalchemy import select as query
 
+from app.api.async_database import WAITING_EVENTS
 from app.domain.values import MAX_ENTRIES
 from app.ranking.data.history import HistorySummary
-from app.serving.async_database import WAITING_EVENTS
-from app.serving.state.attribute_index import AttributeIndex
-from app.store import log, models, runs, tables
-from app.store.database import Database
+from app.replica.attribute_index import AttributeIndex
+from app.store.events import log
 from app.store.feed import LONG_HISTORY
+from app.store.sql import tables
+from app.store.sql.database import Database
+from app.store.training import models, runs
 from app.training.schedule import FIRST_MODEL_INTERVAL, why_not_due
 from tests.faults.interference import HeldPost, writes_blocked
 from tests.harness import PATIENCE, eventually, ids, two_clusters

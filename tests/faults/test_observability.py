@@ -11,9 +11,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from app.api.application import create_app
 from app.errors import InvalidError
-from app.serving.state.memory import Memory
+from app.replica.memory import Memory
 from app.settings import Settings
-from app.store.database import Database
+from app.store.sql.database import Database
 from tests.conftest import ROOT
 from tests.faults.interference import descendants, paused
 from tests.harness import eventually, two_clusters

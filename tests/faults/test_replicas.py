@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from subprocess import PIPE
 
 from app.domain.values import MAX_ENTRIES
-from app.store import log
+from app.store.events import log
 from tests.faults.interference import paused
 from tests.harness import eventually, two_clusters
 
@@ -41,7 +41,7 @@ def test_replicas_start_together_and_a_write_on_one_shows_in_the_next_read_on_th
 def test_processes_that_reach_an_empty_database_at_the_same_instant_migrate_it_once(rather):
     # Imports take each process a different time, so all wait at a gate after them.
     script = (
-        "import sys; from app.store.database import Database; from app.store.schema import migrate;"
+        "import sys; from app.store.sql.database import Database; from app.store.sql.schema import migrate;"
         "database = Database(sys.argv[1]); print(flush=True); sys.stdin.read(); migrate(database)"
     )
     command = [sys.executable, "-c", script, rather.settings["database_url"]]

@@ -9,8 +9,8 @@ import pytest
 from sqlalchemy import func, select
 
 from app.errors import RestoredError
-from app.store import commits, tables
-from app.store.leases import LeaseLostError
+from app.store.sql import commits, tables
+from app.store.sql.leases import LeaseLostError
 from app.training import run
 from tests.harness import eventually, two_clusters
 from tests.postgres import find_programs

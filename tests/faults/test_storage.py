@@ -11,7 +11,8 @@ import psutil
 import pytest
 from sqlalchemy import func, update
 
-from app.store import models, tables
+from app.store.sql import tables
+from app.store.training import models
 from tests.conftest import require
 from tests.harness import eventually, two_clusters
 

@@ -3,8 +3,8 @@
 import pytest
 from sqlalchemy import update
 
-from app.store import tables
-from app.store.leases import LeaseLostError
+from app.store.sql import tables
+from app.store.sql.leases import LeaseLostError
 from tests.faults.interference import paused
 from tests.harness import eventually
 

@@ -3,7 +3,7 @@
 import re
 
 from app.settings import Settings
-from app.store.engines import MOST_CONNECTIONS
+from app.store.sql.engines import MOST_CONNECTIONS
 
 CLUSTER = ("--profile", "cluster")
 ONE_OFF_COMMANDS = 4

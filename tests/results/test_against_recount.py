@@ -12,7 +12,7 @@ import pytest
 from app.domain import times
 from app.results import retention
 from app.settings import Settings
-from app.store.database import Database
+from app.store.sql.database import Database
 
 USERS, ITEMS, DAY = ["ana", "ben", "cleo", "v1", "v2", "v3"], ["jug", "mug"], 86_400
 POSITIVES, STEPS = ("view", "add_to_cart", "purchase"), 150
@@ -135,8 +135,8 @@ class Traffic:
 
 @pytest.mark.parametrize("seed", range(2))
 def test_reports_and_experiments_equal_a_recount(rather, seed, monkeypatch):
-    monkeypatch.setattr("app.serving.tracker.PATIENCE_SECONDS", 60)
-    monkeypatch.setattr("app.store.log.PAGE", 7)
+    monkeypatch.setattr("app.results.tracker.PATIENCE_SECONDS", 60)
+    monkeypatch.setattr("app.store.events.log.PAGE", 7)
     monkeypatch.setattr("app.results.recount._LONG_HISTORY", [500, 1][seed])
     traffic = Traffic(rather, seed)
     actions = {"serve": 25, "act": 50, "retry": 3, "merge": 6, "take_back": 2, "erase": 2, "expire": 1, "compare": 8}
@@ -147,7 +147,7 @@ def test_reports_and_experiments_equal_a_recount(rather, seed, monkeypatch):
 
 
 def test_histories_that_are_counted_only_from_their_newest_events_equal_a_recount(rather, monkeypatch):
-    monkeypatch.setattr("app.serving.tracker.PATIENCE_SECONDS", 60)
+    monkeypatch.setattr("app.results.tracker.PATIENCE_SECONDS", 60)
     monkeypatch.setattr("app.results.recount._LONG_HISTORY", 0)
     traffic = Traffic(rather, 2)
     for name in traffic.random.choices(["serve", "act"], [1, 4], k=STEPS):

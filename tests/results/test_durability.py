@@ -4,16 +4,18 @@ from contextlib import closing, nullcontext
 from app.domain import times
 from app.domain.events import Event
 from app.domain.recommendation_ids import Origin
-from app.files import archive
-from app.files.options import Reporter
+from app.ingest.files.options import Reporter
+from app.offline import archive
 from app.results import retention
 from app.results.bookkeeping import catch_up, catch_up_now
 from app.results.reports import ReportQuery, read_report
 from app.settings import Settings
-from app.store import flushes, log, rewrites
-from app.store.database import Database
-from app.store.flushes import Flush
-from app.store.schema import migrate
+from app.store import rewrites
+from app.store.books import flushes
+from app.store.books.flushes import Flush
+from app.store.events import log
+from app.store.sql.database import Database
+from app.store.sql.schema import migrate
 from tests.harness import Deployment, eventually
 from tests.releases import samples
 

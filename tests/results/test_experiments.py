@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from app.serving.lists.experiments import draw
+from app.lists.experiments import draw
 from tests.harness import ids
 
 OLD, NEW = {"name": "old", "share": 0.5, "options": {"strategy": "newest"}}, {"name": "new", "share": 0.5}

@@ -101,7 +101,7 @@ def test_huge_amounts_that_are_erased_leave_the_total_as_it_was(shop):
 
 
 def test_one_more_event_of_a_much_shared_id_does_not_have_its_history_read(shop, monkeypatch):
-    monkeypatch.setattr("app.serving.tracker.PATIENCE_SECONDS", 60)
+    monkeypatch.setattr("app.results.tracker.PATIENCE_SECONDS", 60)
     home, cart = list_id(shop), list_id(shop, "cart")
     shop.like("guest", *["jug"] * 2000, recommendation_id=home)
     shop.like("guest", *["jug"] * 9, type="impression", recommendation_id=cart)

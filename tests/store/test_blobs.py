@@ -2,8 +2,9 @@ import pytest
 from sqlalchemy import delete, update
 
 from app.errors import DamagedError
-from app.store import blobs, tables
-from app.store.leases import TRAINER, Lease, LeaseLostError
+from app.store.sql import tables
+from app.store.sql.leases import TRAINER, Lease, LeaseLostError
+from app.store.training import blobs
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 
 from app.domain.items import ItemPatch
 from app.errors import InvalidError
-from app.store import catalogue
+from app.store.items import catalogue
 
 
 def test_a_batch_that_is_applied_in_groups_is_still_all_or_nothing(database, monkeypatch):

@@ -10,9 +10,9 @@ import pytest
 from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
 from app.errors import ConflictError, InvalidError, UnavailableError
-from app.store import schema
-from app.store.database import Database
-from app.store.head import read_head
+from app.store.sql import schema
+from app.store.sql.database import Database
+from app.store.sql.head import read_head
 from tests.conftest import require
 from tests.harness import PATIENCE, Deployment, eventually, two_clusters
 from tests.postgres import find_pgbouncer, free_port
@@ -106,7 +106,7 @@ def test_no_write_to_sqlite_begins_while_another_commit_may_be_checkpointing(sql
         return transaction.head.take_positions(1)[0]
 
     monkeypatch.setattr(SQLiteDialect_pysqlite, "do_commit", commit_with_a_long_checkpoint)
-    monkeypatch.setattr("app.store.engines.LOCK_SECONDS", 0.1)
+    monkeypatch.setattr("app.store.sql.engines.LOCK_SECONDS", 0.1)
     with closing(Database(sqlite_url)) as one, closing(Database(sqlite_url)) as other, ThreadPoolExecutor() as pool:
         first = pool.submit(one.write, advance)
         assert committed.wait(PATIENCE)

@@ -1,9 +1,9 @@
 import pytest
 
 from app.errors import MissingTableError, QueryError, UnavailableError
-from app.store import engines
-from app.store.database import Database
-from app.store.schema import migrate
+from app.store.sql import engines
+from app.store.sql.database import Database
+from app.store.sql.schema import migrate
 from tests.faults.interference import writes_blocked
 
 

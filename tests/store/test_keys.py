@@ -1,7 +1,7 @@
 from sqlalchemy import event
 
-from app.store import keys
-from app.store.tables import users
+from app.store.events import keys
+from app.store.sql.tables import users
 
 
 def test_each_id_gets_its_own_key_in_whatever_order_the_database_aggregates(database):

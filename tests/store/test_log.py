@@ -4,8 +4,9 @@ import pytest
 
 from app.domain import times
 from app.domain.events import Event, fingerprint
-from app.store import catalogue, counts, log
-from app.store.head import read_head
+from app.store.events import counts, log
+from app.store.items import catalogue
+from app.store.sql.head import read_head
 
 
 def append(database, *events):

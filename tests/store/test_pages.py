@@ -1,5 +1,7 @@
 from app.domain.items import ItemPatch
-from app.store import catalogue, feed, pages
+from app.store import feed
+from app.store.items import catalogue
+from app.store.sql import pages
 
 
 def test_pages_of_large_items_are_bounded_in_bytes_and_miss_none(rather, database, monkeypatch):

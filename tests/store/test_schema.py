@@ -3,10 +3,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from app.errors import ConflictError, InvalidError
-from app.store.database import Database
-from app.store.head import read_head
-from app.store.schema import migrate
-from app.store.tables import metadata
+from app.store.sql.database import Database
+from app.store.sql.head import read_head
+from app.store.sql.schema import migrate
+from app.store.sql.tables import metadata
 
 
 def test_the_migrations_build_the_declared_schema(database):

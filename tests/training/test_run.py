@@ -8,8 +8,10 @@ from sqlalchemy import update
 from app.errors import QueryError, UnavailableError
 from app.ranking.formats.models import read_model
 from app.settings import Settings
-from app.store import blobs, keys, models, runs, tables
-from app.store.leases import LeaseLostError
+from app.store.events import keys
+from app.store.sql import tables
+from app.store.sql.leases import LeaseLostError
+from app.store.training import blobs, models, runs
 from app.training.schedule import why_not_due
 from app.training.worker import work
 from tests.harness import eventually, two_clusters

@@ -1,7 +1,7 @@
 import pytest
 
-from app.store import runs
-from app.store.leases import IMPORT, Lease
+from app.store.sql.leases import IMPORT, Lease
+from app.store.training import runs
 from app.training.schedule import why_not_due
 from tests.harness import eventually, two_clusters
 

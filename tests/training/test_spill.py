@@ -19,8 +19,8 @@ from app.ranking.evaluation.split import fresh_test_set
 from app.ranking.signals.covisits.pairs import Neighbours
 from app.ranking.signals.state import LiveState
 from app.ranking.tuning.learning import learn
-from app.store.database import Database
-from app.store.head import read_head
+from app.store.sql.database import Database
+from app.store.sql.head import read_head
 from app.training.snapshot import take_snapshot
 from tests.ranking.simulated import news
 

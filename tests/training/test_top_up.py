@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from app.store import log
+from app.store.events import log
 from tests.harness import two_clusters
 
 QUICK = {"model": "sequential", "epochs": 8}

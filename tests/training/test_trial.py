@@ -11,7 +11,7 @@ from app.domain.strategies import Strategy
 from app.ranking.signals.reception import Reception
 from app.ranking.signals.taste import Taste
 from app.ranking.signals.trend import Trend
-from app.serving.state import follower
+from app.replica import follower
 from tests.harness import eventually, two_clusters
 from tests.releases import samples
 

@@ -15,13 +15,13 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 from starlette.types import Receive, Scope, Send
 
-from app.api.http.access import Role, admit, may_have_key_in_body, role_of
+from app.api import service as serving
 from app.api.http.bodies import announces_body, receive_body
+from app.api.http.caller import Role, admit, may_have_key_in_body, role_of
 from app.api.http.inputs import query_reader, read_body, read_segment
 from app.api.http.load import Load
 from app.api.http.replies import encode, send_json
 from app.domain.values import Strict
-from app.serving import service as serving
 
 
 def _filled_by_route() -> None:

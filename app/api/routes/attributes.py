@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from typing_extensions import TypedDict
 
 from app.api.http.routing import Service, new_router
-from app.serving.state.conditions import plain_values
-from app.store import catalogue
-from app.store.database import Connection
+from app.replica.conditions import plain_values
+from app.store.items import catalogue
+from app.store.sql.database import Connection
 
 _MOST_NAMES, _MOST_VALUES, _LONGEST_VALUE = 500, 100, 100
 

@@ -9,15 +9,16 @@ from pydantic_core import from_json
 from typing_extensions import TypedDict
 
 from app.api import metrics
-from app.api.http.access import Role, allow
+from app.api.http.caller import Role, allow
 from app.api.http.inputs import OneOrMany
 from app.api.http.paging import Paging, cursor_of
 from app.api.http.routing import Service, new_router
 from app.domain import times
 from app.domain.events import Event, EventType
 from app.domain.values import Id, Strict
-from app.store import history, rewrites
-from app.store.history import LoggedEvent
+from app.store import rewrites
+from app.store.events import history
+from app.store.events.history import LoggedEvent
 
 MOST_FILTER_VALUES = 1000
 

@@ -8,7 +8,7 @@ from fastapi import Query, Request
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
-from app.api.http.access import Role, admit, allow
+from app.api.http.caller import Role, admit, allow
 from app.api.http.inputs import OneOrMany
 from app.api.http.paging import Paging, cursor_of
 from app.api.http.routing import Service, new_router
@@ -16,10 +16,11 @@ from app.domain import times
 from app.domain.items import VECTOR_DTYPE, ItemFields, ItemPatch, refuse_unstorable
 from app.domain.values import Id, Strict
 from app.errors import InvalidError
-from app.serving.state.catalogue import unknown_item
-from app.store import catalogue, rewrites, search
-from app.store.catalogue import StoredItem
-from app.store.database import Connection, Transaction
+from app.replica.catalogue import unknown_item
+from app.store import rewrites
+from app.store.items import catalogue, search
+from app.store.items.catalogue import StoredItem
+from app.store.sql.database import Connection, Transaction
 
 router = new_router("Catalogue")
 

@@ -6,12 +6,12 @@ from fastapi import Query
 from pydantic import Field
 
 from app.api import metrics
-from app.api.http.access import Role, allow
+from app.api.http.caller import Role, allow
 from app.api.http.routing import Service, new_router
 from app.domain.values import Id, Strict
+from app.lists.options import ItemQuery, ListOptions, ListRequest, PageRequest, UserQuery
+from app.lists.replies import ItemList, Margin, Margins, Page, Recommendations, SimilarItems
 from app.ranking.algorithms.options import Sampler
-from app.serving.lists.options import ItemQuery, ListOptions, ListRequest, PageRequest, UserQuery
-from app.serving.lists.replies import ItemList, Margin, Margins, Page, Recommendations, SimilarItems
 
 Reply = TypeVar("Reply", bound=ItemList)
 

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from app.api.http.routing import Number, Service, new_router
 from app.domain.values import Strict
-from app.store import models, runs
+from app.store.training import models, runs
 from app.training.records import (
     ModelRecord,
     RunRecord,

@@ -10,13 +10,13 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from typing_extensions import TypedDict
 
 from app.api import metrics
-from app.api.http.access import Role, allow
+from app.api.http.caller import Role, allow
 from app.api.http.routing import Service, ServiceInAnyState, new_router
 from app.api.status import ProcessStatus, read_deployment_status
 from app.domain.vocabulary import Meaning
 from app.errors import QueryError, UnavailableError
 from app.results import bookkeeping
-from app.store import counts, ignored
+from app.store.events import counts, ignored
 
 router = new_router("Operations")
 

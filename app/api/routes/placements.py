@@ -9,9 +9,9 @@ from app.api.http.routing import Service, new_router
 from app.domain.items import Text
 from app.domain.values import Id, Strict
 from app.errors import InvalidError
-from app.serving.lists.options import PlacementOptions
-from app.store import placements
-from app.store.placements import StoredPlacement
+from app.lists.options import PlacementOptions
+from app.store.shelves import placements
+from app.store.shelves.placements import StoredPlacement
 
 router = new_router("Placements")
 

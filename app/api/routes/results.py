@@ -9,11 +9,11 @@ from app.api.http.routing import Service, new_router
 from app.domain import times
 from app.domain.values import Id, Strict
 from app.errors import InvalidError
+from app.lists import experiments
+from app.lists.experiments import Variants
 from app.results import records, reports, retention
 from app.results.records import ExperimentRecord
 from app.results.reports import Report, ReportQuery
-from app.serving.lists import experiments
-from app.serving.lists.experiments import Variants
 
 router = new_router("Results")
 

@@ -6,15 +6,17 @@ from fastapi import Request
 from typing_extensions import TypedDict
 
 from app.api import metrics
-from app.api.http.access import Role, allow
+from app.api.async_database import AsyncDatabase
+from app.api.http.caller import Role, allow
 from app.api.http.routing import Service, new_router
-from app.domain import segment
 from app.domain.users import UserPatch
 from app.domain.values import MAX_ENTRIES
 from app.errors import InvalidError
-from app.serving.async_database import AsyncDatabase
-from app.store import catalogue, ignored, logins, refunds, user_attributes
-from app.store.database import Connection
+from app.ingest import segment
+from app.store.events import ignored, refunds
+from app.store.items import catalogue
+from app.store.sql.database import Connection
+from app.store.users import logins, user_attributes
 
 _CALLS = ("batch", "track", "identify", "alias", "page", "screen", "group")
 

@@ -5,13 +5,13 @@ from typing import Any, NotRequired
 from fastapi import Request
 from typing_extensions import TypedDict
 
-from app.api.http.access import Role, admit, allow
+from app.api.http.caller import Role, admit, allow
 from app.api.http.routing import Service, new_router
 from app.domain.users import UserFields, UserPatch
 from app.domain.values import Id
 from app.errors import ForbiddenError, InvalidError, NotFoundError
-from app.store import user_attributes
-from app.store.database import Connection, Transaction
+from app.store.sql.database import Connection, Transaction
+from app.store.users import user_attributes
 
 router = new_router("Users")
 

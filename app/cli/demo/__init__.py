@@ -6,8 +6,8 @@ from app.cli.demo import goods, traffic
 from app.ranking.kernels import jit
 from app.ranking.tuning.search import stage
 from app.settings import Settings
-from app.store import runs
-from app.store.database import Database
+from app.store.sql.database import Database
+from app.store.training import runs
 from app.training.run import train
 from app.training.warm_up import warm_up
 

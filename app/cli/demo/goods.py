@@ -8,9 +8,11 @@ import numpy as np
 from app.domain import times
 from app.domain.events import Event
 from app.domain.items import ItemPatch
-from app.store import catalogue, log, placements
-from app.store.database import Database
-from app.store.placements import StoredPlacement
+from app.store.events import log
+from app.store.items import catalogue
+from app.store.shelves import placements
+from app.store.shelves.placements import StoredPlacement
+from app.store.sql.database import Database
 
 SHOPPERS = 400
 DAYS = 60

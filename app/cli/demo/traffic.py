@@ -9,17 +9,19 @@ from app.cli.demo.goods import PLACEMENTS
 from app.domain import recommendation_ids, times
 from app.domain.events import Entry, Event
 from app.domain.recommendation_ids import NO_EXPERIMENT, Origin, ServedList
+from app.lists import experiments
+from app.lists.experiments import Variant
+from app.lists.options import PlacementOptions
 from app.results.bookkeeping import catch_up_now
-from app.serving.lists import experiments
-from app.serving.lists.experiments import Variant
-from app.serving.lists.options import PlacementOptions
 from app.settings import Settings
-from app.store import catalogue, flushes, log
-from app.store import experiments as stored_experiments
-from app.store.database import Database
-from app.store.flushes import Flush
-from app.store.head import read_head
-from app.store.participants import Exposure
+from app.store.books import flushes
+from app.store.books.flushes import Flush
+from app.store.books.participants import Exposure
+from app.store.events import log
+from app.store.items import catalogue
+from app.store.shelves import experiments as stored_experiments
+from app.store.sql.database import Database
+from app.store.sql.head import read_head
 
 DAYS, VISITORS_A_DAY = 21, 180
 EXPERIMENT, TESTED = "synthetic-home-test", "home"

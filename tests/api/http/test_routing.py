@@ -4,7 +4,7 @@ import pytest
 from fastapi import APIRouter, Depends, FastAPI, Header
 from fastapi.testclient import TestClient
 
-from app.api.http.access import Role
+from app.api.http.caller import Role
 from app.api.http.routing import Route, new_router
 
 

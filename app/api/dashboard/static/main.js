@@ -1,8 +1,8 @@
 // Shows the page that the address names.
 
-import { currentPage, currentParameters, go } from "./address.js";
-import { get } from "./api.js";
-import { fill } from "./dom.js";
+import { currentPage, currentParameters, go } from "./shared/address.js";
+import { get } from "./shared/api.js";
+import { fill } from "./shared/dom.js";
 import { experimentPage } from "./pages/experiment.js";
 import { experimentsPage } from "./pages/experiments.js";
 import { itemPage } from "./pages/item.js";
@@ -15,7 +15,7 @@ import { placementsPage } from "./pages/placements.js";
 import { resultsPage } from "./pages/results.js";
 import { userPage } from "./pages/user.js";
 import { usersPage } from "./pages/users.js";
-import { ageTimes, heading } from "./widgets.js";
+import { ageTimes, heading } from "./shared/widgets.js";
 
 const PAGES = new Map([
   ["overview", overviewPage],

@@ -1,6 +1,6 @@
 // Horizontal bars that grow from zero, either way.
 
-import { html, svg } from "../dom.js";
+import { html, svg } from "../shared/dom.js";
 import { marker } from "./plot.js";
 import { roundScale } from "./scale.js";
 

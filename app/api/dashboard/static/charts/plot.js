@@ -1,6 +1,6 @@
 // Charts with two axes. An axis is a scale with a `title` and a `format` for its ticks.
 
-import { html, svg } from "../dom.js";
+import { html, svg } from "../shared/dom.js";
 
 const { g, line, polygon, polyline, rect, text, title } = svg;
 

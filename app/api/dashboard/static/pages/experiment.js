@@ -1,17 +1,17 @@
 // One experiment: its verdict, each variant's figures, how the intervals have narrowed, and the way to end it.
 
-import { actions } from "../actions.js";
-import { address, currentParameters, go, remember } from "../address.js";
-import { find, isId, path } from "../api.js";
+import { actions } from "../shared/actions.js";
+import { address, currentParameters, go, remember } from "../shared/address.js";
+import { find, isId, path } from "../shared/api.js";
 import { band, curve, legend, plot } from "../charts/plot.js";
 import { roundScale } from "../charts/scale.js";
 import { DAY, timeAxis } from "../charts/time.js";
-import { fill, html } from "../dom.js";
-import { count, exactPercent, money, plain, signedPercent, whole, words } from "../format.js";
-import { STRATEGIES } from "../glossary.js";
-import { live, steady } from "../live.js";
-import { badge, heading, menu, nothing, notice, panel, table, when } from "../widgets.js";
-import { BEHIND, RESULTS_SECONDS } from "./earnings.js";
+import { fill, html } from "../shared/dom.js";
+import { count, exactPercent, money, plain, signedPercent, whole, words } from "../shared/format.js";
+import { STRATEGIES } from "../shared/glossary.js";
+import { live, steady } from "../shared/live.js";
+import { badge, heading, menu, nothing, notice, panel, table, when } from "../shared/widgets.js";
+import { BEHIND, RESULTS_SECONDS } from "../panels/earnings.js";
 
 const { a, bdi, button, div, p, span } = html;
 

@@ -1,12 +1,12 @@
 // Every experiment, and the way to a new one.
 
-import { address, go } from "../address.js";
-import { get } from "../api.js";
-import { html } from "../dom.js";
-import { live } from "../live.js";
-import { heading, menu, nothing, panel } from "../widgets.js";
-import { RESULTS_SECONDS } from "./earnings.js";
-import { experimentRows } from "./experiment-rows.js";
+import { address, go } from "../shared/address.js";
+import { get } from "../shared/api.js";
+import { html } from "../shared/dom.js";
+import { live } from "../shared/live.js";
+import { heading, menu, nothing, panel } from "../shared/widgets.js";
+import { RESULTS_SECONDS } from "../panels/earnings.js";
+import { experimentRows } from "../panels/experiment-rows.js";
 
 const { a, button, div, p } = html;
 

@@ -1,15 +1,15 @@
 // One item, and its neighbours.
 
-import { path } from "../api.js";
-import { findItem, whyUnlisted } from "../catalogue.js";
+import { path } from "../shared/api.js";
+import { findItem, whyUnlisted } from "../shared/catalogue.js";
 import { bar } from "../charts/bars.js";
 import { roundScale } from "../charts/scale.js";
-import { fill, html } from "../dom.js";
-import { count, plain, score } from "../format.js";
-import { getRanked, listing } from "../listing.js";
-import { live } from "../live.js";
-import { beside, facts, heading, itemLine, nothing, notice, panel, staleNotice, titleOf, when } from "../widgets.js";
-import { spaceHint } from "./ids.js";
+import { fill, html } from "../shared/dom.js";
+import { count, plain, score } from "../shared/format.js";
+import { getRanked, listing } from "../shared/listing.js";
+import { live } from "../shared/live.js";
+import { beside, facts, heading, itemLine, nothing, notice, panel, staleNotice, titleOf, when } from "../shared/widgets.js";
+import { spaceHint } from "../panels/ids.js";
 import { matches } from "./items.js";
 
 const { b, bdi, code, li, ol } = html;

@@ -1,10 +1,10 @@
 // Searching the catalogue.
 
-import { currentParameters, remember } from "../address.js";
-import { search, whyUnlisted } from "../catalogue.js";
-import { html } from "../dom.js";
-import { listing } from "../listing.js";
-import { badge, heading, itemLine, nothing, panel } from "../widgets.js";
+import { currentParameters, remember } from "../shared/address.js";
+import { search, whyUnlisted } from "../shared/catalogue.js";
+import { html } from "../shared/dom.js";
+import { listing } from "../shared/listing.js";
+import { badge, heading, itemLine, nothing, panel } from "../shared/widgets.js";
 
 const { button, code, form, input, li, ul } = html;
 

@@ -2,17 +2,17 @@
 
 import { curve, plot } from "../charts/plot.js";
 import { roundScale, scale } from "../charts/scale.js";
-import { html } from "../dom.js";
-import { brief, plain, whole, words } from "../format.js";
-import { SETTINGS } from "../glossary.js";
-import { live, steady } from "../live.js";
-import { beside, facts, heading, nothing, notice, panel } from "../widgets.js";
-import { kinds } from "./kinds.js";
-import { quality, shortfall, unmeasured } from "./quality.js";
-import { runHistory } from "./runs.js";
-import { skew } from "./skew.js";
-import { readTraining, trainer, trainingPause } from "./training.js";
-import { versionsPanel } from "./versions.js";
+import { html } from "../shared/dom.js";
+import { brief, plain, whole, words } from "../shared/format.js";
+import { SETTINGS } from "../shared/glossary.js";
+import { live, steady } from "../shared/live.js";
+import { beside, facts, heading, nothing, notice, panel } from "../shared/widgets.js";
+import { kinds } from "../panels/kinds.js";
+import { quality, shortfall, unmeasured } from "../panels/quality.js";
+import { runHistory } from "../panels/runs.js";
+import { skew } from "../panels/skew.js";
+import { readTraining, trainer, trainingPause } from "../panels/training.js";
+import { versionsPanel } from "../panels/versions.js";
 
 const { bdi, div, h2 } = html;
 

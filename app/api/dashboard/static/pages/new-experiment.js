@@ -1,15 +1,15 @@
 // The form that starts an experiment on a placement.
 
-import { actions } from "../actions.js";
-import { address, go } from "../address.js";
-import { find, isId, path } from "../api.js";
-import { fill, html } from "../dom.js";
-import { field, group, number, several, text } from "../fields.js";
-import { exactPercent } from "../format.js";
-import { STRATEGIES } from "../glossary.js";
-import { live } from "../live.js";
-import { heading, notice, panel } from "../widgets.js";
-import { optionFields, readKnown } from "./placement-form.js";
+import { actions } from "../shared/actions.js";
+import { address, go } from "../shared/address.js";
+import { find, isId, path } from "../shared/api.js";
+import { fill, html } from "../shared/dom.js";
+import { field, group, number, several, text } from "../shared/fields.js";
+import { exactPercent } from "../shared/format.js";
+import { STRATEGIES } from "../shared/glossary.js";
+import { live } from "../shared/live.js";
+import { heading, notice, panel } from "../shared/widgets.js";
+import { optionFields, readKnown } from "../panels/placement-form.js";
 
 const { bdi, details, div, p, span, summary } = html;
 

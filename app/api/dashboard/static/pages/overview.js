@@ -1,15 +1,15 @@
 // What is stored, what serves, and what to do next.
 
-import { get } from "../api.js";
-import { html } from "../dom.js";
-import { brief, count, whole } from "../format.js";
-import { live, steady } from "../live.js";
-import { beside, figures, heading, nothing, panel, prose, table, when } from "../widgets.js";
-import { activityChart } from "./activity.js";
-import { advice, exampleEvent } from "./advice.js";
-import { latestResults } from "./earnings.js";
-import { headlineQuality } from "./quality.js";
-import { readTraining, trainer, trainingPause } from "./training.js";
+import { get } from "../shared/api.js";
+import { html } from "../shared/dom.js";
+import { brief, count, whole } from "../shared/format.js";
+import { live, steady } from "../shared/live.js";
+import { beside, figures, heading, nothing, panel, prose, table, when } from "../shared/widgets.js";
+import { activityChart } from "../panels/activity.js";
+import { advice, exampleEvent } from "../panels/advice.js";
+import { latestResults } from "../panels/earnings.js";
+import { headlineQuality } from "../panels/quality.js";
+import { readTraining, trainer, trainingPause } from "../panels/training.js";
 
 const { a, p } = html;
 

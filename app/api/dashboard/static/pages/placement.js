@@ -1,14 +1,14 @@
 // One placement: its form, beside a preview of what is typed there.
 
-import { address, go } from "../address.js";
-import { actions } from "../actions.js";
-import { find, get, isId, path } from "../api.js";
-import { fill, html } from "../dom.js";
-import { group, text } from "../fields.js";
-import { live } from "../live.js";
-import { beside, heading, notice, panel } from "../widgets.js";
-import { optionFields, readKnown } from "./placement-form.js";
-import { preview } from "./preview.js";
+import { address, go } from "../shared/address.js";
+import { actions } from "../shared/actions.js";
+import { find, get, isId, path } from "../shared/api.js";
+import { fill, html } from "../shared/dom.js";
+import { group, text } from "../shared/fields.js";
+import { live } from "../shared/live.js";
+import { beside, heading, notice, panel } from "../shared/widgets.js";
+import { optionFields, readKnown } from "../panels/placement-form.js";
+import { preview } from "../panels/preview.js";
 
 const { a, bdi, button, div, p, span } = html;
 

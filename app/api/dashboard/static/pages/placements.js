@@ -1,12 +1,12 @@
 // Every placement, and the way to a new one.
 
-import { address, go } from "../address.js";
-import { get } from "../api.js";
-import { html } from "../dom.js";
-import { count } from "../format.js";
-import { STRATEGIES } from "../glossary.js";
-import { live } from "../live.js";
-import { badge, heading, nothing, panel } from "../widgets.js";
+import { address, go } from "../shared/address.js";
+import { get } from "../shared/api.js";
+import { html } from "../shared/dom.js";
+import { count } from "../shared/format.js";
+import { STRATEGIES } from "../shared/glossary.js";
+import { live } from "../shared/live.js";
+import { badge, heading, nothing, panel } from "../shared/widgets.js";
 
 const { a, bdi, button, div, form, input, li, span, ul } = html;
 

@@ -1,16 +1,16 @@
 // What lists have earned: revenue, clicks and click rate over time, by placement.
 
-import { currentParameters, remember } from "../address.js";
-import { get } from "../api.js";
+import { currentParameters, remember } from "../shared/address.js";
+import { get } from "../shared/api.js";
 import { curve, legend, plot } from "../charts/plot.js";
 import { roundScale } from "../charts/scale.js";
 import { DAY, dayAxis } from "../charts/time.js";
-import { html } from "../dom.js";
-import { brief, count, exactPercent, money, roundPercent, whole } from "../format.js";
-import { STRATEGIES } from "../glossary.js";
-import { live } from "../live.js";
-import { beside, heading, menu, nothing, notice, panel, table } from "../widgets.js";
-import { BEHIND, earnings, RESULTS_SECONDS, since, USUAL_DAYS } from "./earnings.js";
+import { html } from "../shared/dom.js";
+import { brief, count, exactPercent, money, roundPercent, whole } from "../shared/format.js";
+import { STRATEGIES } from "../shared/glossary.js";
+import { live } from "../shared/live.js";
+import { beside, heading, menu, nothing, notice, panel, table } from "../shared/widgets.js";
+import { BEHIND, earnings, RESULTS_SECONDS, since, USUAL_DAYS } from "../panels/earnings.js";
 
 const { bdi, div, p } = html;
 

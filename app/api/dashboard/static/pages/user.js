@@ -1,15 +1,15 @@
 // One user: what they did, what they are offered, and why.
 
-import { find, isId, path } from "../api.js";
-import { html } from "../dom.js";
-import { plain } from "../format.js";
-import { live } from "../live.js";
-import { badge, beside, heading, notice, panel } from "../widgets.js";
-import { comparison } from "./comparison.js";
-import { userHistory } from "./history.js";
-import { spaceHint } from "./ids.js";
-import { marginSpread } from "./margins.js";
-import { recommendations } from "./recommendations.js";
+import { find, isId, path } from "../shared/api.js";
+import { html } from "../shared/dom.js";
+import { plain } from "../shared/format.js";
+import { live } from "../shared/live.js";
+import { badge, beside, heading, notice, panel } from "../shared/widgets.js";
+import { comparison } from "../panels/comparison.js";
+import { userHistory } from "../panels/history.js";
+import { spaceHint } from "../panels/ids.js";
+import { marginSpread } from "../panels/margins.js";
+import { recommendations } from "../panels/recommendations.js";
 import { userLookup } from "./users.js";
 
 const { bdi, p, span } = html;

@@ -1,10 +1,10 @@
 // Choosing a user to look at.
 
-import { address, currentParameters, go } from "../address.js";
-import { get } from "../api.js";
-import { html } from "../dom.js";
-import { live } from "../live.js";
-import { heading, nothing, panel } from "../widgets.js";
+import { address, currentParameters, go } from "../shared/address.js";
+import { get } from "../shared/api.js";
+import { html } from "../shared/dom.js";
+import { live } from "../shared/live.js";
+import { heading, nothing, panel } from "../shared/widgets.js";
 
 const { a, bdi, button, form, input, li, ul } = html;
 

@@ -1,0 +1,113 @@
+// How a model's lists did on held-out events, beside lists that need no model.
+
+import { currentParameters, remember } from "../shared/address.js";
+import { bars } from "../charts/bars.js";
+import { fill, html } from "../shared/dom.js";
+import { brief, count, metric } from "../shared/format.js";
+import { MEASURES } from "../shared/glossary.js";
+import { menu, nothing, panel, table } from "../shared/widgets.js";
+
+const { div, p } = html;
+
+export const CONTENDERS = [
+  { key: "model", name: "Model", tone: "first" },
+  { key: "trending", name: "Trending", tone: "second" },
+  { key: "popular", name: "Popular", tone: "third" },
+];
+export const SCORE_COLUMNS = Object.fromEntries(CONTENDERS.map(({ name }) => [name, "number"]));
+
+const GROUPS = { all: "All users", known: "Users seen in training", new: "Users new since training" };
+const PROTOCOLS = {
+  replay: "the newest events, kept out of a trial training and replayed in order",
+  "hold-out": "some events of each user, kept out of a trial training",
+  "since-last-model": "the events that arrived after that version was trained",
+};
+
+export function ndcgOf(metrics, contender, group = "all") {
+  return metrics.lists[contender][group].ndcg;
+}
+
+/** The earlier version that this model's figures describe, in words. Null if they are its own. */
+export function borrowedFrom({ version, measured_on_version }) {
+  if (measured_on_version === version) return null;
+  return measured_on_version ? `version ${measured_on_version}` : "an earlier version";
+}
+
+/** The sentence to put before a panel's figures if they are not the model's own. */
+export function carriedOver(model) {
+  const source = borrowedFrom(model);
+  return source ? `Carried over from ${source}: version ${model.version} itself was not measured. ` : "";
+}
+
+/** A warning if the model did worse than a list that needs no model. */
+export function shortfall(model) {
+  return model.metrics && ndcgOf(model.metrics, "model").mean < bestRival(model.metrics).mean ? verdict(model) : null;
+}
+
+/** How far one estimate lies from another, as in "12% above". */
+export function lead(own, other) {
+  if (own.mean === other.mean) return "level with";
+  const side = own.mean < other.mean ? "below" : "above";
+  return other.mean ? `${brief(100 * Math.abs(own.mean / other.mean - 1))}% ${side}` : side;
+}
+
+export function mayBeChance(own, other) {
+  return own.low <= other.high && other.low <= own.high;
+}
+
+export function headlineQuality(model) {
+  return model.metrics ? [p(verdict(model)), ndcgBars(model.metrics, "all")] : unmeasured();
+}
+
+export function unmeasured() {
+  return nothing("This model has no metrics: it was trained on too few events to keep some back for a test.");
+}
+
+export function quality(model) {
+  const { metrics } = model;
+  const figures = div({ class: "stacked" });
+  const show = (group) => {
+    const row = ([measure, [name, meaning]]) => [
+      name,
+      ...CONTENDERS.map(({ key }) => metric(metrics.lists[key][group][measure].mean)),
+      meaning,
+    ];
+    const columns = { Measure: "short", ...SCORE_COLUMNS };
+    fill(figures, ndcgBars(metrics, group), table(columns, Object.entries(MEASURES).map(row)));
+  };
+  const choices = Object.entries(GROUPS)
+    .filter(([group]) => metrics.lists.model[group])
+    .map(([group, name]) => [group, `${name} (${count(metrics.questions[group], "list")})`]);
+  const groups = menu("Users", choices, currentParameters().group, (group) => {
+    remember({ group });
+    show(group);
+  });
+  show(groups.value);
+  const subtitle = `${carriedOver(model)}Measured on ${PROTOCOLS[metrics.protocol] ?? "events kept out of training"}.`;
+  return panel("Quality", subtitle, p(verdict(model)), groups, figures);
+}
+
+function ndcgBars(metrics, group) {
+  const rows = CONTENDERS.map(({ key, name, tone }) => {
+    const { mean, low, high } = ndcgOf(metrics, key, group);
+    return { name, tone, value: mean, low, high };
+  });
+  const caption =
+    `NDCG@${metrics.k}: how high a list of ${metrics.k} put what users chose next, from 0 to 1.` +
+    " Trending lists the recent favourites, and Popular those of all time. A line spans the 95% interval.";
+  return div({ class: "stacked" }, bars(rows, metric, brief), p({ class: "y-title" }, caption));
+}
+
+/** The better of the two lists that need no model. */
+function bestRival(metrics) {
+  const [trending, popular] = ["trending", "popular"].map((name) => ({ name, ...ndcgOf(metrics, name) }));
+  return trending.mean > popular.mean ? trending : popular;
+}
+
+function verdict(model) {
+  const [own, rival] = [ndcgOf(model.metrics, "model"), bestRival(model.metrics)];
+  const source = borrowedFrom(model);
+  const subject = source ? `Version ${model.version} builds on ${source}, which` : `Version ${model.version}`;
+  const doubt = mayBeChance(own, rival) ? " Their intervals overlap, so this may be chance." : "";
+  return `${subject} scored ${lead(own, rival)} the ${rival.name} list in its test.${doubt}`;
+}

@@ -1,0 +1,1 @@
+"""The one way in: every source translates into a `Change`, and `apply` stores it."""

@@ -1,0 +1,1 @@
+"""Files as people have them, checked and turned into changes."""

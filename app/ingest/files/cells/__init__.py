@@ -1,0 +1,1 @@
+"""From a cell of text to a value."""

@@ -1,0 +1,142 @@
+"""Runs a known export's SQL on a file. Any other file goes the same way, with a mapping that says nothing."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from app.domain.vocabulary import PURCHASE
+from app.errors import InvalidError
+from app.ingest.files import vendors
+from app.ingest.files.cells.numbers import Numbers
+from app.ingest.files.cells.paths import Paths
+from app.ingest.files.names import plain
+from app.ingest.files.options import Options
+from app.ingest.files.readers.columns import Column
+from app.ingest.files.readers.scratch import literal
+from app.ingest.files.vendors import Export
+
+_ANY_FILE = Export(name="", kind="events", signs=[])
+_REFERENCE = re.compile(r"\{([A-Za-z][^{}:']*)(?::(number|parent|exists))?\}")
+
+
+class Mapping:
+    def __init__(
+        self, candidates: Sequence[Export], path: Path, paths: Paths, numbers: Numbers, warn: Callable[[str], object]
+    ) -> None:
+        """Recognise the file, and fill in what its rows leave to their parents."""
+        self._paths, self._numbers, self._warn = paths, numbers, warn
+        self._scratch, self._shape = numbers.scratch, numbers.shape
+        self._file_name = plain(path.name)
+        self._places = {plain(name): n for n, name in reversed(list(enumerate(self._shape.names)))}
+        self._as_numbers: dict[Column, str] = {}
+        self._filled: list[Column] = []
+        self.used: set[int] = set()
+        """The columns that its SQL has read."""
+        self.export = next(filter(self._fits, candidates), _ANY_FILE)
+        self._fill_from_parents()
+
+    def sources(self, template: str) -> list[str]:
+        """The names of the file's columns that stand in this SQL."""
+        found = (n for names, _ in _REFERENCE.findall(template) for n, _ in self._find(names))
+        return [self._shape.names[n] for n in dict.fromkeys(found)]
+
+    def as_written(self, column: Column) -> Column:
+        """Without what it took from a parent."""
+        return replace(column, cell=f"own_{column.cell}") if column in self._filled else column
+
+    def sql(self, template: str) -> str:
+        return _REFERENCE.sub(lambda match: self._resolve(*match.groups()), template)
+
+    def fault(self) -> str:
+        """SQL for why a row is bad."""
+        faults = ["fault"]
+        for names, values in self.export.expects.items():
+            for column in self._columns(names):
+                complaint = literal(f"{column.name}: must be one of {values.replace('|', ', ')}, but is ")
+                is_bad = f"lower({column.text}) NOT IN split({literal(values)}, '|')"
+                faults.append(f"CASE WHEN {is_bad} THEN {complaint} || left({column.text}, 80) END")
+        return f"coalesce({', '.join(faults)})"
+
+    def define_macros(self, options: Options) -> None:
+        vocabulary = options.vocabulary
+
+        def is_one_of(names: set[str]) -> str:
+            return f"lower(name) IN ({', '.join(map(literal, sorted(names)))})"
+
+        # Whoever names the type or its column wants all the types that there are.
+        wants_all = options.type or options.columns.get("type") is not None
+        separator = literal(options.category_separator) if options.category_separator else "usual"
+        self._scratch.run(
+            f"""CREATE OR REPLACE MACRO file_name() AS {literal(self._file_name)};
+            CREATE OR REPLACE MACRO category_separator(usual) AS {separator};
+            CREATE OR REPLACE MACRO is_known(name) AS {"true" if wants_all else is_one_of(vocabulary.known_names)};
+            CREATE OR REPLACE MACRO is_purchase(name) AS {is_one_of(vocabulary.acting_as(PURCHASE))};
+            CREATE OR REPLACE MACRO is_money(name) AS {is_one_of(vocabulary.money_names)};
+            {vendors.macros()}"""
+        )
+
+    def _fits(self, export: Export) -> bool:
+        if not export.fits([*self._shape.names, f"file{self._file_name}"]):
+            return False
+        return not export.only_if or bool(self._scratch.run(f"SELECT {self.sql(export.only_if)} FROM cells")[0][0])
+
+    def _fill_from_parents(self) -> None:
+        """Each such column, say `c1`, gets two twins: `parent_c1` with the parent's cell, and `own_c1` with its own."""
+        family = self.export.family
+        columns = [self._shape.columns[n] for names in family.columns for n, _ in self._find(names)] if family else []
+        if not family or not columns:
+            return
+        key, filled = self.sql(family.key), " + ".join(f"({column.text} NOT NULL)::INTEGER" for column in columns)
+        parents = f"""SELECT {key} AS key, {", ".join(f"{column.cell} AS parent_{column.cell}" for column in columns)}
+            FROM cells WHERE line IN (SELECT arg_max(line, ({filled}, -line)) FROM cells GROUP BY {key})"""
+        inherited = (f"coalesce({column.value}, parent_{column.cell}) AS {column.cell}" for column in columns)
+        self._filled = columns
+        self._scratch.run(
+            f"""CREATE OR REPLACE TABLE cells AS SELECT * EXCLUDE (key) REPLACE ({", ".join(inherited)}),
+                {", ".join(f"cells.{column.cell} AS own_{column.cell}" for column in columns)}
+            FROM cells LEFT JOIN ({parents}) ON key = {self.sql(family.parent)}::VARCHAR"""
+        )
+
+    def _resolve(self, names: str, form: str | None) -> str:
+        columns = self._columns(names)
+        match form:
+            case "exists":
+                return str(bool(columns))
+            case "number":
+                return f"coalesce({', '.join([*map(self._as_number, columns), 'NULL::DOUBLE'])})"
+            case "parent":
+                columns = [Column(column.name, f"parent_{column.cell}", column.typed) for column in columns]
+        return f"coalesce({', '.join([*(column.text for column in columns), 'NULL::VARCHAR'])})"
+
+    def _find(self, names: str) -> Iterator[tuple[int, list[str]]]:
+        """The column and the path within it, for each of these names that the file has."""
+        for name in names.split("|"):
+            root, *steps = name.split(".")
+            if plain(name) in self._places:
+                yield self._places[plain(name)], []
+            elif plain(root) in self._places:
+                yield self._places[plain(root)], steps
+
+    def _columns(self, names: str) -> list[Column]:
+        found = list(self._find(names))
+        self.used.update(n for n, _ in found)
+        return [self._paths.follow(n, steps) if steps else self._shape.columns[n] for n, steps in found]
+
+    def _as_number(self, column: Column) -> str:
+        if column not in self._as_numbers:
+            text, doubt = self._numbers.read(column, self._paths.rows, expected=True)
+            if doubt:
+                raise InvalidError(doubt)
+            cast = f"try_cast({text} AS DOUBLE)"
+            self._as_numbers[column] = number = f"CASE WHEN isfinite({cast}) THEN {cast} END"
+            [(count, line, example)] = self._scratch.run(
+                f"""SELECT count(*), min(line), arg_min({text}, line) FROM {self._paths.rows}
+                WHERE fault IS NULL AND {text} NOT NULL AND {number} IS NULL"""
+            )
+            if count:
+                self._warn(
+                    f"{column.name!r} is not a number in {count:,} of its cells, such as {example[:80]!r}"
+                    f" ({self._shape.unit} {line}). They are read as blank."
+                )
+        return self._as_numbers[column]

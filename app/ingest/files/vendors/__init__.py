@@ -1,0 +1,85 @@
+"""The exports of other programs that need no flags. Each is one TOML file in this folder, in the form of `Export`.
+
+Its SQL is DuckDB's, with the macros of `macros.sql`, and can use the fields that stand above it by their names.
+Braces hold the file's columns, whatever their case and punctuation. A column that the file lacks is null.
+
+    {Variant SKU|SKU}      the first of these that is filled, as text
+    {items.item_id}        a path into a nested cell
+    {Price:number}         as a number, however it is written
+    {Published:parent}     the cell in the row's parent
+    {Tracker:exists}       whether the file has the column
+"""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Literal
+
+from app.domain.values import Strict
+from app.ingest.files.names import plain
+
+Kind = Literal["events", "items"]
+
+
+class Family(Strict):
+    """Rows whose blank cells stand for those of another row, their parent."""
+
+    parent: str
+    """SQL for the key of a row's parent."""
+    key: str
+    """SQL for a row's own key. Of several rows with one key, the fullest is the parent."""
+    columns: list[str]
+
+
+class Export(Strict):
+    name: str
+    kind: Kind
+    signs: list[str]
+    """Patterns that each match a column: as it is written, or in lower case with no punctuation."""
+    unless: str = "$^"
+    """A pattern for a column that rules this export out."""
+    only_if: str | None = None
+    """An SQL aggregate that must hold for the whole file."""
+    family: Family | None = None
+    fields: dict[str, str] = {}
+    """SQL for each. One that the user names, or whose columns are all missing, is found as in any file."""
+    attributes: dict[str, str] = {}
+    """SQL for each that is added to the file's own columns. A name in braces takes that column's place."""
+    name_suffix: str = "$^"
+    """A pattern for an ending of columns' names. Their attributes are also stored without it."""
+    unused: str = "$^"
+    """A pattern for columns that are neither a field nor an attribute, unless the user names them."""
+    accounted_for: str = "$^"
+    """A pattern for columns that sound like stock or status, but are known to add nothing to what is read."""
+    expects: dict[str, str] = {}
+    """The values that a column may hold, in lower case with | between them. Any other makes a bad row."""
+    left_out: str = "NULL"
+    """SQL for why a row is left out, in words that follow "3 rows"."""
+    note: str = "NULL"
+    """The same for what the user should know of a row that is kept."""
+    lines_add_up: bool = False
+    """Rows with one event id, item and time are lines of one order, and not repeats."""
+
+    def fits(self, names: Sequence[str]) -> bool:
+        def is_present(pattern: str) -> bool:
+            return any(matches(pattern, name) for name in names if name)
+
+        return all(map(is_present, self.signs)) and not is_present(self.unless)
+
+
+def matches(pattern: str, name: str) -> bool:
+    return bool(re.fullmatch(pattern, name) or re.fullmatch(pattern, plain(name)))
+
+
+@cache
+def known(kind: Kind) -> list[Export]:
+    """Those with the most signs come first, being the most particular."""
+    paths = sorted((path for path in files(__name__).iterdir() if path.name.endswith(".toml")), key=str)
+    exports = (Export.model_validate(tomllib.loads(path.read_text("utf-8"))) for path in paths)
+    return sorted((export for export in exports if export.kind == kind), key=lambda export: -len(export.signs))
+
+
+def macros() -> str:
+    return files(__name__).joinpath("macros.sql").read_text("utf-8")

@@ -1,0 +1,1 @@
+"""The one way out: options, plan, rank, arrange, reply."""

@@ -1,0 +1,1 @@
+"""Work with no request waiting: lists in bulk, audiences, export and restore."""

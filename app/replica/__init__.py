@@ -1,0 +1,1 @@
+"""What each API process keeps in memory, and how that follows the log."""

@@ -1,0 +1,68 @@
+"""One process's copy of what the database holds, and how a page of the log changes it."""
+
+from app.ranking.data.event_types import EventTypes
+from app.ranking.data.events import ItemFeatures
+from app.replica.attribute_index import AttributeIndex
+from app.replica.catalogue import Catalogue
+from app.replica.histories import Histories
+from app.replica.ledgers import Ledgers
+from app.replica.loaded_model import LoadedModel
+from app.settings import Settings
+from app.store import feed
+from app.store.events import log
+from app.store.shelves.experiments import StoredExperiment
+
+
+class Memory:
+    """Its parts agree on what each row means. After a restore they do not, so it is replaced as a whole.
+
+    It changes only on the event loop, so a request sees one moment between two `await`s.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.loaded_model = LoadedModel.blank()
+        self.catalogue = Catalogue(settings.catalogued_only)
+        self.ledgers = Ledgers()
+        self.placements: dict[str, str] = {}
+        self.experiments: dict[str, StoredExperiment] = {}
+        """Those that are running, by placement."""
+        self.signing_key = 0
+        self.histories = Histories(settings.history_cache_mb * 2**20)
+        self.types = EventTypes([], settings.vocabulary)
+        self.cursor = feed.Cursor()
+        self._vocabulary = settings.vocabulary
+
+    def apply(self, page: feed.Page, index: AttributeIndex) -> None:
+        """`index` already holds the page's items."""
+        scorer, known = self.loaded_model.scorer, self.loaded_model.position
+        if page.items:
+            self.catalogue.follow(page.items, index)
+            scorer.grow(len(self.catalogue))
+            if edited := [(item.key, item.listing) for item in page.items if item.position > known]:
+                scorer.place(ItemFeatures.of(edited, page.head.vector_length))
+        if page.type_names:
+            self.types = EventTypes(page.type_names, self._vocabulary, page.cursor.idle_types)
+        if page.placements is not None:
+            self.placements, self.experiments = page.placements, page.experiments
+        if len(page.rewritten):
+            self.histories.forget(page.rewritten["user"].tolist())
+            scorer.forget(feed.erased_among(page.rewritten))
+        if len(page.records):
+            scorer.observe(self.types.events(page.records[page.records["position"].searchsorted(known, "right") :]))
+            self.histories.follow(page.records)
+        self.histories.set_attributes(page.attributes)
+        self.cursor, self.signing_key = page.cursor, page.head.signing_key
+
+    def install(self, loaded_model: LoadedModel) -> None:
+        """Moves the cursor back to what the new scorer has yet to see, or forward past a long stretch that it has."""
+        old = self.loaded_model
+        if old.is_standin or (old.asked_for, old.stored) != (loaded_model.asked_for, loaded_model.stored):
+            self.histories.forget_profiles()
+        self.loaded_model, position = loaded_model, loaded_model.position
+        loaded_model.scorer.grow(len(self.catalogue))
+        self.catalogue.grow(loaded_model.scorer.item_count)
+        events = min(self.cursor.events, position)
+        if not self.cursor.events or position > self.cursor.events + log.PAGE:
+            self.histories.forget_all()  # The events in between are never read, so cached histories would lack them.
+            events = position
+        self.cursor = self.cursor._replace(events=events, items=min(self.cursor.items, position), types=0)

@@ -1,1 +1,0 @@
-"""Keeps one process current with the log, and answers from memory."""

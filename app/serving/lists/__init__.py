@@ -1,1 +1,0 @@
-"""Answers: lists, similar items and margins."""

@@ -1,1 +1,0 @@
-"""What one process holds in memory, and how it follows the log."""

@@ -1,0 +1,1 @@
+"""What lists have earned, and who took part in which experiment."""

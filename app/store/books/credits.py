@@ -1,0 +1,151 @@
+"""What each user has added to the results, the events that it follows from, and whose is out of date."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from pydantic_core import from_json, to_json
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, literal, or_, select, union_all
+
+from app.domain.recommendation_ids import Origin
+from app.store.books.results import Line
+from app.store.sql import bulk
+from app.store.sql.database import Transaction
+from app.store.sql.tables import credits, events, experiments, participants, users
+
+_HAS_ID_OR_VALUE = events.c.recommendation_id.is_not(None) | events.c.value.is_not(None)
+
+
+class Deed(NamedTuple):
+    """An event that may be a click, a conversion or a refund."""
+
+    user_key: int
+    time: int
+    position: int
+    item_key: int
+    type_key: int
+    weight: float
+    value: float | None
+    recommendation_id: str | None
+
+
+class Counted(NamedTuple):
+    """A user, and the position up to which their events are in the results."""
+
+    key: int
+    id: str
+    position: int
+
+
+def outdated_users(connection: Connection, after: int, last: int, purchases: Collection[int], rules: int) -> list[int]:
+    """Those whose credits or outcomes this stretch of the log may change, unless they were counted after it."""
+    is_purchase, is_theirs = bulk.one_of(events.c.type_key, purchases), credits.c.user_key == events.c.user_key
+    matters: list[ColumnElement[bool]] = [_HAS_ID_OR_VALUE]
+    # Most events matter only for users who are in the books, and many deployments have none.
+    if connection.scalar(select(exists(credits.select()))):
+        matters.append(exists().where(is_theirs, is_purchase | (credits.c.rules != rules)))
+    if connection.scalar(select(exists(experiments.select()))):
+        takes_part = users.c.key == events.c.user_key, participants.c.user_id == users.c.id
+        matters.append(exists().where(*takes_part, is_purchase | (events.c.time < participants.c.joined_at)))
+    changes = union_all(
+        select(*events.c["user_key", "position"]).where(events.c.position.between(after + 1, last), or_(*matters)),
+        select(*users.c["key", "rewritten_at"]).where(users.c.rewritten_at.between(after + 1, last)),
+    ).subquery()
+    user_key, position = changes.c
+    is_counted = exists().where(
+        credits.c.user_key == user_key, credits.c.position >= position, credits.c.rules == rules
+    )
+    return list(connection.scalars(select(user_key).where(~is_counted).distinct().order_by(user_key)))
+
+
+def read_deeds(connection: Connection, user_keys: Collection[int], purchases: Collection[int]) -> list[Deed]:
+    return _deeds(connection, purchases, bulk.one_of(events.c.user_key, user_keys))
+
+
+def only_added_to(connection: Connection, user_keys: Collection[int], rules: int, fewest: int) -> dict[int, Counted]:
+    """Those of the users who have more than `fewest` events, and whose last count still holds for all that it saw."""
+    theirs = credits.c.user_key == users.c.key, credits.c.rules == rules
+    position = select(func.max(credits.c.position)).where(*theirs).scalar_subquery()
+    past_fewest = select(literal(1)).where(events.c.user_key == users.c.key).offset(fewest).limit(1).scalar_subquery()
+    query = select(users.c.key, users.c.id, position).where(
+        bulk.one_of(users.c.key, user_keys), position >= func.coalesce(users.c.rewritten_at, 0), past_fewest == 1
+    )
+    return {key: Counted(key, user_id, position) for key, user_id, position in connection.execute(query)}
+
+
+def read_uncounted(connection: Connection, user: Counted, purchases: Collection[int]) -> list[Deed]:
+    return _deeds(connection, purchases, events.c.user_key == user.key, events.c.position > user.position)
+
+
+def has_uncounted_before(connection: Connection, user: Counted, time: int) -> bool:
+    late = events.c.user_key == user.key, events.c.position > user.position, events.c.time < time
+    return connection.execute(select(exists().where(*late))).scalar_one()
+
+
+def read_counted_since(
+    connection: Connection, user: Counted, item_keys: Collection[int], time: int, purchases: Collection[int]
+) -> list[Deed]:
+    return _deeds(connection, purchases, *_counted_on(user, item_keys), events.c.time >= time)
+
+
+def read_latest_with_ids(
+    connection: Connection, user: Counted, item_keys: Collection[int], period: range, each: int
+) -> list[Deed]:
+    """On each of these items, the latest few counted events of this period that carry a `recommendation_id`."""
+    latest_first = events.c.time.desc(), events.c.position.desc()
+    rank = func.row_number().over(partition_by=events.c.item_key, order_by=latest_first).label("rank")
+    in_period = events.c.time >= period.start, events.c.time < period.stop
+    ranked = select(events.c.position, rank).where(events.c.recommendation_id.is_not(None), *in_period)
+    found = ranked.where(*_counted_on(user, item_keys)).subquery()
+    return _deeds(connection, (), events.c.position.in_(select(found.c.position).where(found.c.rank <= each)))
+
+
+def count_earlier(
+    connection: Connection, user_keys: Collection[int], type_keys: Collection[int], period: int
+) -> list[tuple[int, str, int, int]]:
+    """For each of their experiments: the user's key and id, the experiment, and their events in the period before."""
+    joined_at = participants.c.joined_at
+    earlier = select(func.count()).where(
+        events.c.user_key == users.c.key,
+        events.c.time.between(joined_at - period, joined_at - 1),
+        bulk.one_of(events.c.type_key, type_keys),
+    )
+    query = select(users.c.key, users.c.id, participants.c.experiment, earlier.scalar_subquery())
+    query = query.where(bulk.one_of(users.c.key), participants.c.user_id == users.c.id)
+    return list(connection.execute(query, bulk.values_parameter(user_keys)).all())
+
+
+def read(connection: Connection, user_keys: Collection[int]) -> dict[int, Counter[Line]]:
+    query = select(*credits.c["user_key", "lines"]).where(bulk.one_of(credits.c.user_key))
+    lines = defaultdict[int, Counter[Line]](Counter)
+    for key, text in connection.execute(query, bulk.values_parameter(user_keys)):
+        lines[key].update(_parse(text))
+    return lines
+
+
+def replace(
+    transaction: Transaction, old: Collection[int], new: Mapping[int, Counter[Line]], position: int, rules: int
+) -> None:
+    """Remove all rows of the `old` users, and add a row for each of the `new`."""
+    connection = transaction.connection
+    if old:
+        connection.execute(delete(credits).where(bulk.one_of(credits.c.user_key, old)))
+    rows = [(key, position, rules, to_json(list(lines.items())).decode()) for key, lines in new.items()]
+    bulk.put(connection, credits, rows)
+
+
+def _deeds(connection: Connection, purchases: Collection[int], *conditions: ColumnElement[bool]) -> list[Deed]:
+    matters = _HAS_ID_OR_VALUE | bulk.one_of(events.c.type_key, purchases)
+    return list(map(Deed._make, connection.execute(select(*events.c[Deed._fields]).where(*conditions, matters)).all()))
+
+
+def _counted_on(user: Counted, item_keys: Collection[int]) -> list[ColumnElement[bool]]:
+    return [
+        events.c.user_key == user.key,
+        events.c.position <= user.position,
+        bulk.one_of(events.c.item_key, item_keys),
+    ]
+
+
+def _parse(text: str) -> Counter[Line]:
+    return Counter({Line(Origin(*origin), *rest): amount for (origin, *rest), amount in from_json(text)})

@@ -1,0 +1,29 @@
+"""How many of Segment's messages were of no use, by their event's name."""
+
+from sqlalchemy import Connection, select
+
+from app.ingest.segment import Ignored
+from app.store.sql import bulk
+from app.store.sql.database import Transaction
+from app.store.sql.tables import ignored_events
+
+# Some shops put an id into their events' names.
+MOST_NAMES = 200
+_OTHERS = "(other names)"
+
+
+def add(transaction: Transaction, ignored: Ignored) -> None:
+    counts = {name: count for name, count, _ in read(transaction.connection)}
+    reasons = {}
+    for name, count in ignored.counts.items():
+        reason = ignored.reasons[name]
+        if name not in counts and len(counts) >= MOST_NAMES:
+            name, reason = _OTHERS, f"Only the first {MOST_NAMES} names are counted apart."
+        counts[name], reasons[name] = counts.get(name, 0) + count, reason
+    bulk.put(transaction.connection, ignored_events, [(name, counts[name], reasons[name]) for name in reasons])
+
+
+def read(connection: Connection) -> list[tuple[str, int, str]]:
+    """Each name with its count and its latest reason, the commonest first."""
+    rows = connection.execute(select(ignored_events))
+    return sorted(((name, count, reason) for name, count, reason in rows), key=lambda row: (-row[1], row[0]))

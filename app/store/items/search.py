@@ -1,0 +1,46 @@
+"""Pages of the items whose id or title holds every word that someone typed."""
+
+from typing import Any, Literal
+
+from sqlalchemy import BigInteger, ColumnElement, Connection, Text, case, func, literal, select, tuple_
+
+from app.store.items import catalogue
+from app.store.items.catalogue import StoredItem
+from app.store.sql import pages
+from app.store.sql.tables import items
+
+Order = Literal["oldest", "match"]
+
+
+def read_page(
+    connection: Connection, text: str, order: Order, after: tuple[int, ...] | None, limit: int
+) -> tuple[list[StoredItem], tuple[int, ...] | None]:
+    """One page and, if another follows, the sort key to pass as its `after`."""
+    key = sort_key(text, order)
+    holds_words = (items.c.search_text.contains(word, autoescape=True) for word in set(text.casefold().split()))
+    query = select(items.c.id, *key).where(*holds_words).order_by(*key)
+    if after:
+        query = query.where(tuple_(*key) > tuple_(*(literal(part, BigInteger) for part in after)))
+    rows, has_more = pages.read(connection, query, limit, catalogue.LARGE_COLUMNS)
+    found = {item.id: item for item in catalogue.read(connection, [row.id for row in rows])}
+    return [found[row.id] for row in rows], tuple(rows[-1][1:]) if has_more else None
+
+
+def sort_key(text: str, order: Order) -> tuple[ColumnElement[Any], ...]:
+    """By `match`: the exact id, the exact title, titles that start with the words, titles that hold them whole.
+
+    Among equals the shorter title wins, so "Up (2009)" comes before "Up in the Air (2009)".
+    """
+    if order == "oldest":
+        return (items.c.key,)
+    phrase = " ".join(text.casefold().split())
+    # `search_text` is the id, a space and the title, case-folded.
+    title = func.substr(items.c.search_text, func.length(items.c.id) + 2, type_=Text)
+    closeness = case(
+        (items.c.id == text.strip(), 0),
+        (title == phrase, 1),
+        (title.startswith(f"{phrase} ", autoescape=True), 2),
+        ((" " + title + " ").contains(f" {phrase} ", autoescape=True), 3),
+        else_=4,
+    )
+    return closeness, func.length(title), items.c.key

@@ -1,0 +1,1 @@
+"""Runs, and the models that they store."""

@@ -1,0 +1,1 @@
+"""Users' attributes and logins."""
