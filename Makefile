@@ -3,6 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate --quiet
 
+# An install leaves each module to be compiled at its first use. If that were not kept, every start would repeat it.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo run test lint pins
 
 demo: .venv/has-run
