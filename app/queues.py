@@ -2,9 +2,9 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from app.errors import InvalidError, OverloadedError, UnavailableError
 
@@ -40,10 +40,11 @@ class BoundedExecutor:
         finally:
             self._room += 1
 
-    async def finish(self, job: Iterator[float]) -> None:
+    async def finish(self, job: Generator[float, None, Answer]) -> Answer:
         """Take a job to its end, pausing as each step asks. The deadline holds for each step."""
-        while (pause := await self.run(lambda: next(job, None))) is not None:
-            await asyncio.sleep(pause)
+        while isinstance(outcome := await self.run(_next_step, job), float | int):
+            await asyncio.sleep(outcome)
+        return cast(Answer, outcome.value)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -52,11 +53,21 @@ class BoundedExecutor:
         return UnavailableError(f"The database has not answered within {self._seconds:g} seconds.")
 
 
+def _next_step(job: Generator[float, None, object]) -> float | StopIteration:
+    try:
+        return next(job)
+    except StopIteration as end:
+        return StopIteration(end.value)
+
+
 class Batcher(Generic[Question, Answer]):
-    """Answers all waiting questions in one trip. A trip never answers a question asked after it began."""
+    """Answers all waiting questions in one trip. A trip never answers a question asked after it began.
+
+    A trip may give an exception as one question's answer, which is then raised to that asker alone.
+    """
 
     def __init__(
-        self, trip: Callable[[list[Question]], Awaitable[Sequence[Answer]]], trip_size: int, capacity: int
+        self, trip: Callable[[list[Question]], Awaitable[Sequence[Answer | Exception]]], trip_size: int, capacity: int
     ) -> None:
         self._trip, self._trip_size, self._room = trip, trip_size, capacity
         self._waiting: deque[tuple[Question, int, asyncio.Future[Answer]]] = deque()
@@ -95,10 +106,11 @@ class Batcher(Generic[Question, Answer]):
                 for half in (group[: len(group) // 2], group[len(group) // 2 :]):
                     await self._answer(half)
                 return
-            for _, answer in group:
-                if not answer.cancelled():
-                    answer.set_exception(error)
-        else:
-            for (_, answer), result in zip(group, results, strict=True):
-                if not answer.cancelled():
-                    answer.set_result(result)
+            results = [error] * len(group)
+        for (_, answer), result in zip(group, results, strict=True):
+            if answer.cancelled():
+                continue
+            if isinstance(result, Exception):
+                answer.set_exception(result)
+            else:
+                answer.set_result(result)

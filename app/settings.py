@@ -1,13 +1,11 @@
 """Every setting, read from `RATHER_*` variables."""
 
 import json
-import math
-import os
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
+from loky import cpu_count
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
@@ -39,15 +37,6 @@ def _json_object(example: str) -> BeforeValidator:
     return BeforeValidator(parse)
 
 
-def usable_cpus() -> int:
-    """The CPUs that this process may run on, within its container's quota."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # No cgroup, or a quota of "max".
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        return min(cpus, math.ceil(quota / period))
-    return cpus
-
-
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="RATHER_", env_ignore_empty=True, allow_inf_nan=False)
 
@@ -69,7 +58,7 @@ class Settings(BaseSettings):
     sampler: Literal["uniform", "popular", "hard", "exposed"] | None = None
     propensity_weighting: bool = False
     seed: int = Field(0, ge=0, lt=2**63)
-    threads: int = Field(default_factory=usable_cpus, ge=1, le=1024)
+    threads: int = Field(default_factory=lambda: cpu_count(), ge=1, le=1024)  # It respects a container's quota.
     dask_address: str | None = None
 
     api_key: SecretStr | None = None

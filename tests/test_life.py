@@ -15,12 +15,11 @@ from app.ingest.files.options import Reporter
 from app.offline import archive
 from app.store.sql.database import Database
 from app.store.sql.schema import migrate
-from app.store.training import models
 from tests.harness import Deployment
 
 LOWERED = {
-    "app.training.top_up.FEWEST_EVENTS": 500,
-    "app.training.top_up._MOST_REWRITTEN": 1 / 50,
+    "app.training.scope.FEWEST_EVENTS": 500,
+    "app.training.scope._MOST_REWRITTEN": 1 / 50,
     "app.training.snapshot._USERS_AT_ONCE": 7,
     "app.ranking.algorithms.hyperparameters._LARGE": 700,
     "app.ranking.signals.state._CHUNK": 256,
@@ -93,10 +92,7 @@ class Life:
         self.trade()
         run = self.rather.train()
         assert run.state in ("published", "skipped") or "trending" in run.reason, run.reason
-        if run.model_version:
-            with closing(Database(self.rather.settings["database_url"])) as database:
-                report = database.read(models.read, run.model_version).report
-            self.runs.append("whole" if report["whole_read"]["data_changes"] == report["data_changes"] else "top-up")
+        self.runs.append(run.scope)
 
     def restart(self):
         self.live = self.rather.open()

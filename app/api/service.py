@@ -3,14 +3,16 @@
 import asyncio
 import gc
 import logging
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Concatenate, NoReturn
 
 from threadpoolctl import threadpool_limits
 
-from app.api.async_database import AsyncDatabase
+from app.api import metrics
 from app.errors import CompilingError, OverloadedError, QueryError, RatherError, UnavailableError, UnfitError
+from app.ingest.changes import Change, Receipt
+from app.ingest.writer import Writer
 from app.lists.recommender import Recommender
 from app.lists.trial import try_every_strategy
 from app.replica.follower import Follower
@@ -18,7 +20,7 @@ from app.replica.kernels import Kernels
 from app.results import bookkeeping
 from app.results.tracker import Marks, Tracker
 from app.settings import Settings
-from app.store import merges
+from app.store.async_database import AsyncDatabase
 from app.store.sql.database import Arguments, Connection, Database, Result
 from app.store.sql.schema import migrate
 
@@ -39,8 +41,10 @@ class Service:
         self._blocking_database = Database(settings.database_url.get_secret_value())
         self.database = AsyncDatabase(self._blocking_database)
         self.follower = Follower(self._blocking_database, settings, try_every_strategy, self._kernels)
-        self.tracker = Tracker(self._blocking_database, settings, self.follower)
-        self.recommender = Recommender(self.follower, self.database, self.tracker.note)
+        self.tracker = Tracker(self._blocking_database, settings, lambda: self.follower.is_following)
+        self.recommender = Recommender(self.follower, self.tracker, self.database)
+        self.vocabulary = settings.vocabulary
+        self._writer = Writer(self._blocking_database, self.database, self.vocabulary)
         self.has_started = False
         self._problem: Exception | None = None
         self._attempted = asyncio.Event()
@@ -58,7 +62,9 @@ class Service:
             self.tracker.close()
             self._kernels.close()
             self.database.close()
+            self._writer.close()
             self.follower.close()
+            self.recommender.close()
             self._blocking_database.close()
 
     async def read_results(
@@ -73,9 +79,13 @@ class Service:
         # Asked on both sides, since a recount under new rules may begin or end meanwhile.
         return result, self.tracker.marks(min(before, await self.database.read(bookkeeping.read_standing)))
 
-    async def merge_users(self, pairs: Sequence[tuple[str, str]]) -> None:
-        await self.database.rewrite(merges.merge_users, pairs)
-        await self.tracker.flush_exposures()
+    async def apply(self, change: Change) -> Receipt:
+        receipt = await self._writer.apply(change)
+        if change.events:
+            metrics.count_events(receipt.new_events, max(len(change.events) - receipt.new_events, 0))
+        if change.merges or change.logins:
+            await self.tracker.flush_exposures()
+        return receipt
 
     async def wait_until_started(self) -> None:
         with suppress(TimeoutError):
@@ -107,7 +117,7 @@ class Service:
                 if not self.has_started:
                     await self._start()
                 with suppress(OverloadedError):
-                    await self.follower.catch_up(None)
+                    await self.follower.catch_up()
                 self.follower.check()
                 problem = self.follower.defect or self.follower.outage
             except Exception as error:

@@ -78,8 +78,7 @@ def recommend(
             user_ids = database.read(history.all_users)
 
         def pages() -> Iterator[list[Line]]:
-            rank = batch.on_cluster if settings.dask_address else batch.on_threads
-            for done, lines in enumerate(rank(pool, batch.pages(database, user_ids)), 1):
+            for done, lines in enumerate(pool.stream(Batch.lines, batch, batch.pages(database, user_ids)), 1):
                 show(min(1, done * PAGE_USERS / len(user_ids)))
                 yield lines
 

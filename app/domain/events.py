@@ -100,3 +100,14 @@ class Event(Strict):
             self.value,
             self.recommendation_id,
         )
+
+
+class Refund(NamedTuple):
+    """One that names its order. What it gives back depends on the order, and on that order's earlier refunds."""
+
+    name: str
+    order_id: str
+    event: Event
+    """For a whole order, its item stands for all of the order's, and its value is the most that it gives back."""
+    quantity: float | None
+    """None for the whole order."""

@@ -1,29 +1,26 @@
-"""Segment's messages, which RudderStack shares, as Rather's events, refunds, logins and attributes.
+"""Segment's messages, which RudderStack shares, translated into a change.
 
 Their senders drop a whole batch that is refused. So a message of no use, or a broken one, is only noted.
 """
 
 import re
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import ValidationError
 
 from app.domain import times
-from app.domain.events import MAX_VALUE, Event
+from app.domain.events import MAX_VALUE, Event, Refund
 from app.domain.users import UserPatch
 from app.domain.values import MAX_ENTRIES, describe, parse_id, parse_number, parse_time
 from app.domain.vocabulary import PURCHASE, RETURNS, Vocabulary
 from app.errors import InvalidError
+from app.ingest.changes import Change, Ignored
 
 Message = dict[str, Any]
 
 # More than fit into the 500 KB that Segment allows a batch.
 MAX_PRODUCTS = 50_000
-_LONGEST_NAME = 100
-_UNPRINTABLE = re.compile(r"[\x00-\x1f]")
 # The traits that single out a person, as reserved or as shops spell them. They could not place a user in any segment.
 _PERSONAL = re.compile(
     r"(?i)(first|middle|last|full|user|display|nick|sur)?[_ ]?name|(e-?mail)?[_ ]?address|e-?mail"
@@ -32,37 +29,30 @@ _PERSONAL = re.compile(
 _PLACES = ("country", "state", "city")
 
 
-class Refund(NamedTuple):
-    """What it gives back depends on the order, and on that order's earlier refunds."""
-
-    name: str
-    order_id: str
-    event: Event
-    """For a whole order, its item stands for all of the order's, and its value is the most that it gives back."""
-    quantity: float | None
-    """None for the whole order."""
-
-
-@dataclass
-class Ignored:
-    counts: Counter[str] = field(default_factory=Counter)
-    reasons: dict[str, str] = field(default_factory=dict)
-
-    def add(self, name: str, reason: str) -> None:
-        name = _UNPRINTABLE.sub(" ", name[:_LONGEST_NAME])
-        self.counts[name] += 1
-        self.reasons[name] = reason
+def translate(messages: Sequence[Message], vocabulary: Vocabulary, catalogued: Container[str]) -> Change:
+    """`catalogued` has those of the `rival_ids` that are."""
+    batch = _Batch(vocabulary, catalogued)
+    for message in messages:
+        batch.add(message)
+    now = times.now()
+    return Change(
+        events=[event.entry(now) for event in batch.events],
+        users=batch.traits,
+        logins=batch.logins,
+        refunds=batch.refunds,
+        visitors=batch.visitors,
+        ignored=batch.ignored,
+    )
 
 
-class Batch:
-    def __init__(self, vocabulary: Vocabulary, accounts: dict[str, str], catalogued: Container[str]) -> None:
-        """`accounts` gives the user that a visitor has logged in as. `catalogued` has those `rival_ids` that are."""
-        self._vocabulary, self._accounts, self._catalogued = vocabulary, accounts, catalogued
+class _Batch:
+    def __init__(self, vocabulary: Vocabulary, catalogued: Container[str]) -> None:
+        self._vocabulary, self._catalogued, self._accounts = vocabulary, catalogued, dict[str, str]()
         self.events: list[Event] = []
         self.refunds: list[Refund] = []
         self.logins: list[tuple[str, str]] = []
-        """Each visitor and their user, in order."""
         self.traits: list[UserPatch] = []
+        self.visitors: set[str] = set()
         self.ignored = Ignored()
 
     def add(self, message: Message) -> None:
@@ -153,6 +143,8 @@ class Batch:
         if user_id := _optional_id(message, "userId"):
             return user_id
         visitor_id = _id(message, "anonymousId", "userId")
+        if visitor_id not in self._accounts:
+            self.visitors.add(visitor_id)
         return self._accounts.get(visitor_id, visitor_id)
 
     def _item(self, product: Message) -> str | None:
@@ -172,12 +164,6 @@ def unpack(body: Message | list[Any], call: str | None) -> list[Message]:
     if sum(len(_products(message)) for message in messages) > MAX_PRODUCTS:
         raise InvalidError(f"batch: has over {MAX_PRODUCTS:,} products in all; send fewer at once.")
     return messages
-
-
-def visitors(messages: Sequence[Message]) -> set[str]:
-    """The anonymous ids of the messages that name no user."""
-    anonymous = (message for message in messages if message.get("userId") in (None, ""))
-    return {id_ for message in anonymous for id_ in _valid_ids(message, "anonymousId")}
 
 
 def rival_ids(messages: Sequence[Message]) -> set[str]:

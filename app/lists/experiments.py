@@ -103,7 +103,7 @@ def stop(transaction: Transaction, name: str, adopt: str | None, now: int) -> No
 
 def _with_variant(placement: StoredPlacement, variant: Variant, field: str) -> StoredPlacement:
     """Together they must keep to a placement's limits."""
-    options = variant.over(PlacementOptions.model_validate_json(placement.options)).model_dump_json(exclude_unset=True)
+    options = variant.over(PlacementOptions.parse(placement.options)).model_dump_json(exclude_unset=True)
     try:
         PlacementOptions.model_validate_json(options)
     except ValidationError as error:

@@ -5,37 +5,60 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from app.lists.arrange import ListBuilder
-from app.lists.replies import Margin, Margins, ScoredItem
+from app.lists.draft import Draft
+from app.lists.options import ListOptions
+from app.lists.recommender import Recommender, Request
+from app.lists.shapes import Margin, Margins, ScoredItem
 from app.lists.user_context import UserContext
+from app.ranking.algorithms.options import Sampler
 from app.ranking.data.events import Rows
 
 
-def margins_between(
+async def margin(
+    recommender: Recommender, user_id: str, positive: str, negative: str, within: ListOptions | None
+) -> Margin:
+    draft, is_stale = await recommender.draft(Request(user_id, [within or ListOptions()]))
+    known = draft.catalogue
+    rows = np.array([known.row(positive, "positive"), known.row(negative, "negative")], np.int32)
+    [found] = _between(user_id, draft.question.user, known.ids, rows[:1], rows[1:], draft if within else None)
+    return {**found, "stale": True} if is_stale else found
+
+
+async def sampled_margins(recommender: Recommender, user_id: str, n: int, sampler: Sampler) -> Margins:
+    """A tie counts as half right."""
+    random = np.random.default_rng()
+    (user, triples), moment = await recommender.with_user(
+        user_id, lambda user: (user, user.triples(n, sampler, random))
+    )
+    found = sorted(_between(user_id, user, moment.memory.catalogue.ids, *triples), key=lambda one: one["margin"])
+    auc = float(np.sign([one["margin"] for one in found]).mean() + 1) / 2 if found else None
+    return {"margins": found, "auc": auc, "stale": True} if moment.is_stale else {"margins": found, "auc": auc}
+
+
+def _between(
     user_id: str,
     user: UserContext,
     ids: Sequence[str],
     positives: Rows,
     negatives: Rows,
-    within: ListBuilder | None = None,
+    within: Draft | None = None,
 ) -> list[Margin]:
-    """`within` is a list whose strategy and rules apply."""
+    """`within` is a list, already begun, whose strategy and rules apply."""
     rows = np.concatenate([positives, negatives])
-    standing = within.standing(rows) if within else None
-    found = standing.parts if standing else user.loaded_model.scorer.parts(user.profile, rows)
+    found = within.shelf.parts(rows) if within else user.loaded_model.scorer.parts(user.profile, rows)
     parts = {name: values.astype(float) for name, values in found.items()}
     scores = np.sum(list(parts.values()), axis=0)
     seen = np.isin(rows, user.seen)
 
     def scored(n: int) -> ScoredItem:
         item: ScoredItem = {"item_id": ids[rows[n]], "score": float(scores[n]), "seen": bool(seen[n])}
-        if standing:
-            item["eligible"] = bool(standing.competes[n] or standing.pinned_at[n])
-            if position := standing.pinned_at[n]:
+        if within:
+            item["eligible"] = bool(within.shelf.eligible()[rows[n]] or rows[n] in within.pins)
+            if position := within.pins.get(rows[n]):
                 item["pinned_at"] = position
         return item
 
-    def margin(above: int, below: int) -> Margin:
+    def between(above: int, below: int) -> Margin:
         difference = float(scores[above] - scores[below])
         return {
             "user_id": user_id,
@@ -47,11 +70,4 @@ def margins_between(
             "parts": {name: float(values[above] - values[below]) for name, values in parts.items()},
         }
 
-    return [margin(n, n + len(positives)) for n in range(len(positives))]
-
-
-def summarise(margins: list[Margin]) -> Margins:
-    """A tie counts as half right."""
-    signs = np.sign([entry["margin"] for entry in margins])
-    auc = float(signs.mean() + 1) / 2 if margins else None
-    return {"margins": sorted(margins, key=lambda entry: entry["margin"]), "auc": auc}
+    return [between(n, n + len(positives)) for n in range(len(positives))]

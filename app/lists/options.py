@@ -1,6 +1,6 @@
 """What a caller may ask of a list."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema, model_validator
@@ -10,6 +10,7 @@ from app.domain.events import EventType
 from app.domain.strategies import Strategy
 from app.domain.values import MAX_ENTRIES, Attributes, Id, Strict, Time
 from app.replica.conditions import Condition
+from app.store.shelves.placements import MAX_PLACEMENTS
 
 MAX_K, MAX_BOOSTS, MAX_PINS, MAX_LISTS = 1000, 20, 100, 20
 MAX_PAGE_ITEMS = MAX_ENTRIES + MAX_K  # As deep as one list may go.
@@ -116,6 +117,11 @@ class PlacementOptions(_Options):
     hidden: bool = False
     """Gives an empty list, which switches a shelf off."""
 
+    @staticmethod
+    @lru_cache(MAX_PLACEMENTS)
+    def parse(stored: str) -> "PlacementOptions":
+        return PlacementOptions.model_validate_json(stored)
+
     def over(self, base: "PlacementOptions") -> Self:
         inherited = {
             name: getattr(self, name) + value if isinstance(value, list) else value
@@ -132,9 +138,22 @@ class ListOptions(PlacementOptions):
     """The item that `similar`, `together`, `same` and `different` refer to. It is never listed."""
     track: Track = True
 
-    def settled(self) -> Self:
-        """With the defaults that depend on other options, once its placement's are in."""
-        return self
+    @cached_property
+    def key(self) -> str:
+        """Equal for requests that can share a plan."""
+        return self.model_dump_json(include=self.model_fields_set & _LASTING)
+
+    def lasting(self) -> "ListOptions":
+        return ListOptions.model_construct(**{name: getattr(self, name) for name in self.model_fields_set & _LASTING})
+
+    def among(self, candidates: int) -> Self:
+        """With the defaults for ranking a caller's own candidates."""
+        defaults = {"k": candidates, "include_seen": not self.seen_types}
+        return self.model_copy(update={name: defaults[name] for name in defaults.keys() - self.model_fields_set})
+
+
+# The others differ from one request of a shelf to the next.
+_LASTING = ListOptions.model_fields.keys() - {"item_id", "exclude", "track"}
 
 
 class Visitor(Strict):
@@ -150,12 +169,6 @@ class Visitor(Strict):
 class ListRequest(Visitor, ListOptions):
     candidates: Ids | None = None
     """Rank only these. `k` then defaults to all of them, and `include_seen` to true unless there are `seen_types`."""
-
-    def settled(self) -> Self:
-        if self.candidates is None:
-            return self
-        defaults = {"k": len(self.candidates), "include_seen": not self.seen_types}
-        return self.model_copy(update={name: defaults[name] for name in defaults.keys() - self.model_fields_set})
 
 
 class PageRequest(Visitor):
@@ -195,3 +208,7 @@ class UserQuery(_Query):
 class ItemQuery(_Query):
     user_id: Id | None = None
     """Makes the list personal."""
+
+    def about(self, item_id: str, strategy: Strategy) -> ListOptions:
+        given = {name: getattr(self, name) for name in self.model_fields_set - {"user_id"}}
+        return ListOptions.model_construct(**given, item_id=item_id, strategy=strategy)

@@ -1,70 +1,157 @@
-"""The merchandiser's rules: what a list's options say about each item, whichever strategy ranks them."""
+"""A plan is a list's options, compiled: all that follows from them and the catalogue, whoever the list is for."""
 
-from numpy.typing import NDArray
+import asyncio
+from collections import OrderedDict
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import islice
 
 from app.domain import times
-from app.lists.options import PlacementOptions
-from app.lists.selection import Criteria, Match, Selection
-from app.ranking.data.events import Mask, Rows
-from app.ranking.kernels.rows import Value, mask_of, resized
-from app.replica.catalogue import Catalogue
+from app.errors import NotFoundError
+from app.lists import selection, warnings
+from app.lists.experiments import Assignment
+from app.lists.options import ListOptions, PlacementOptions
+from app.lists.selection import Selection
+from app.queues import BoundedExecutor
+from app.ranking.data.events import Floats, Mask, Rows
+from app.ranking.kernels.rows import resized
+from app.ranking.reranking.distinctness import Groups
+from app.replica.attribute_index import AttributeIndex
+from app.replica.ledgers import Wanted
+from app.replica.memory import Memory
+
+_KEPT_BYTES, _MOST_KEPT = 128 * 2**20, 512
+_BYTES_PER_ITEM, _BYTES_PER_CHARACTER = 5, 30  # Of a plan's mask and boost; of its options, for their JSON.
+_GROUPINGS_KEPT = 32
+
+# A request's options as JSON, and the experiment and variant that its user is in.
+_Key = tuple[str, int, int]
 
 
-def criteria_of(options: PlacementOptions) -> Criteria:
-    now, distinct_by = times.now(), [options.distinct_by] if options.distinct_by else []
-    groupings = ("same", options.same), ("different", options.different), ("distinct_by", distinct_by)
-    return Criteria(
-        Match(tuple(options.filter), tuple(options.category)),
-        tuple(options.exclude_category),
-        tuple(
-            (Match(tuple(one.filter), tuple(one.category)), one.factor if one.is_on(now) else None)
-            for one in options.boost
-        ),
-        tuple((option, name) for option, names in groupings for name in names),
-    )
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Its arrays are shared between lists, so nobody may change them."""
+
+    options: ListOptions
+    """With those of its placement and variant, and without those that differ from request to request."""
+    allowed: Mask | None
+    """None if every item is."""
+    boost: Floats | None
+    groups: dict[str, Groups]
+    excluded: Rows
+    pins: list[tuple[int, int]]
+    """The row and position of each that is in force."""
+    baskets: dict[str, Wanted]
+    warnings: list[str]
+    item_count: int
+    expires_at: int
+    """When an item, a boost or a pin next starts or ends."""
 
 
-class Rules:
-    """As they stand now. `allowed` is None if every item is, and `boost` if none is in force."""
+class Plans:
+    """Those of one memory. Each is kept until it expires, or the catalogue, placements or event types change."""
 
-    def __init__(
-        self,
-        options: PlacementOptions,
-        selection: Selection,
-        catalogue: Catalogue,
-        about: Rows,
-        candidates: Rows | None,
-    ) -> None:
-        self._options, self._catalogue, self._now, count = options, catalogue, times.now(), len(catalogue)
-        self.allowed, self.groups = catalogue.allowed(options.max_age, options.catalogued, self._now), selection.groups
-        if selection.passing is not None:
-            self.allowed = both(self.allowed, _for_all(selection.passing, count))
-        if candidates is not None:
-            self.allowed = both(self.allowed, mask_of(candidates, count))
-        if len(about):
-            for name in options.same:
-                self.allowed = both(self.allowed, self.groups[name].sharing(about, count))
-            for name in options.different:
-                self.allowed = both(self.allowed, ~self.groups[name].sharing(about, count))
-        self.boost = None if selection.boost is None else _for_all(selection.boost, count)
+    def __init__(self, memory: Memory) -> None:
+        self.memory, self._basis = memory, (0, 0, 0)
+        self._kept, self._room = OrderedDict[_Key, Plan](), _KEPT_BYTES
+        self._selecting: dict[_Key, asyncio.Future[Selection]] = {}
+        self._index = AttributeIndex()
+        self._groups_by = lru_cache(_GROUPINGS_KEPT)(self._index.groups)
 
-    def pins(self, barred: Rows) -> dict[int, int]:
-        """The position of each pinned row, in rising order. Of two pins on one item or position, the first has it."""
-        wanted: dict[int, int] = {}
-        for pin in self._options.pin:
-            for row in self._catalogue.rows([pin.item_id]).tolist():
-                if pin.is_on(self._now) and row not in barred and (self.allowed is None or self.allowed[row]):
-                    wanted.setdefault(row, pin.position)
-        positions, last = {}, 0
-        for row in sorted(wanted, key=wanted.__getitem__):
-            positions[row] = last = max(wanted[row], last + 1)
-        return positions
+    def quickly(self, asked: ListOptions, assignment: Assignment | None) -> Plan | None:
+        """None if compiling it would hold up other requests."""
+        self._drop_if_outdated()
+        key, now = _key_of(asked, assignment), times.now()
+        if (plan := self._kept.get(key)) and now < plan.expires_at:
+            self._kept.move_to_end(key)
+            return plan
+        if not selection.is_quick(self._options(asked, assignment), len(self.memory.catalogue)):
+            return None
+        return self._keep(key, self.compile(asked, assignment))
+
+    async def patiently(self, asked: ListOptions, assignment: Assignment | None, executor: BoundedExecutor) -> Plan:
+        if plan := self.quickly(asked, assignment):
+            return plan
+        key, options, now = _key_of(asked, assignment), self._options(asked, assignment), times.now()
+        selecting = self._selecting
+        if key not in selecting:  # Requests with the same options wait for one thread.
+            selecting[key] = asyncio.ensure_future(executor.run(self._selector(options, now)))
+            selecting[key].add_done_callback(lambda _: selecting.pop(key))
+        plan = self._finished(options, await asyncio.shield(selecting[key]), asked, assignment, now)
+        self._drop_if_outdated()
+        return self._keep(key, plan) if selecting is self._selecting else plan
+
+    def compile(self, asked: ListOptions, assignment: Assignment | None = None) -> Plan:
+        options, now = self._options(asked, assignment), times.now()
+        return self._finished(options, self._selector(options, now)(), asked, assignment, now)
+
+    def _drop_if_outdated(self) -> None:
+        memory = self.memory
+        if (basis := (memory.catalogue.edition, memory.cursor.placements, len(memory.types.names))) != self._basis:
+            self._basis, self._kept, self._room, self._selecting = basis, OrderedDict(), _KEPT_BYTES, {}
+
+    def _options(self, asked: ListOptions, assignment: Assignment | None) -> ListOptions:
+        if asked.placement is None:
+            return asked.lasting()
+        if (stored := self.memory.placements.get(asked.placement)) is None:
+            raise NotFoundError(f"placement: none is named {asked.placement!r}. PUT /placements/{{name}} saves one.")
+        own = PlacementOptions.parse(stored)
+        return asked.lasting().over(assignment.variant.over(own) if assignment else own)
+
+    def _selector(self, options: ListOptions, now: int) -> partial[Selection]:
+        catalogue = self.memory.catalogue
+        if self._index is not catalogue.index:
+            self._index, self._groups_by = catalogue.index, lru_cache(_GROUPINGS_KEPT)(catalogue.index.groups)
+        return partial(selection.select, options, self._index, self._groups_by, len(catalogue), now)
+
+    def _finished(
+        self, options: ListOptions, selected: Selection, asked: ListOptions, assignment: Assignment | None, now: int
+    ) -> Plan:
+        catalogue, count = self.memory.catalogue, len(self.memory.catalogue)
+        allowed, listed_until = catalogue.listed(options.catalogued, now)
+        allowed &= resized(selected.passing, count) & (not options.hidden)
+        scheduled = [time for one in (*options.boost, *options.pin) for time in (one.starts_at, one.ends_at)]
+        unknown = [item_id for item_id in dict.fromkeys(pin.item_id for pin in options.pin) if item_id not in catalogue]
+        said = [
+            *selected.warnings,
+            *(f"pin: no event or catalogue entry has named the item {item_id!r}." for item_id in unknown),
+            *islice(warnings.unknown_types(options, self.memory.types), warnings.MAX_WARNINGS),
+        ]
+        return Plan(
+            options,
+            None if allowed.all() else allowed,
+            None if selected.boost is None else resized(selected.boost, count),
+            selected.groups,
+            catalogue.rows(options.exclude),
+            [
+                (row, pin.position)
+                for pin in options.pin
+                if pin.is_on(now)
+                for row in catalogue.rows([pin.item_id]).tolist()
+            ],
+            {
+                name: Wanted(options.types, needs_pairs=name == "together")
+                for name in (options.strategy, options.fallback)
+                if name in ("bestsellers", "together")
+            },
+            said[: warnings.MAX_WARNINGS]
+            + (warnings.overridden(asked, assignment.variant.own_options) if assignment else []),
+            count,
+            min([listed_until, *(time for time in scheduled if time is not None and time > now)]),
+        )
+
+    def _keep(self, key: _Key, plan: Plan) -> Plan:
+        def size(key: _Key) -> int:
+            return max(
+                _BYTES_PER_ITEM * plan.item_count + _BYTES_PER_CHARACTER * len(key[0]), _KEPT_BYTES // _MOST_KEPT
+            )
+
+        self._room -= size(key) * (key not in self._kept)
+        self._kept[key] = plan
+        while self._room < 0 and len(self._kept) > 1:
+            self._room += size(self._kept.popitem(last=False)[0])
+        return plan
 
 
-def both(mask: Mask | None, other: Mask) -> Mask:
-    return other if mask is None else mask & other
-
-
-def _for_all(values: NDArray[Value], item_count: int) -> NDArray[Value]:
-    """Items that have come since the selection was made neither pass nor are boosted."""
-    return values if len(values) == item_count else resized(values, item_count)
+def _key_of(asked: ListOptions, assignment: Assignment | None) -> _Key:
+    return (asked.key, assignment.experiment.key, assignment.number) if assignment else (asked.key, 0, 0)

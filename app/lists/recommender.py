@@ -1,228 +1,217 @@
-"""Answers questions about users and items, each from a memory that has just caught up with the log."""
+"""Answers requests for lists. All that are waiting share one trip to the database, and one pass over the items."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
-from itertools import groupby
-from operator import itemgetter
-from typing import Any, NamedTuple, Self, TypeVar, cast
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import TypeVar
 
-import numpy as np
-
-from app.api.async_database import AsyncDatabase
-from app.errors import InvalidError, OverloadedError, QueryError, UnavailableError
-from app.lists.arrange import ListBuilder, ListSpec, Made, make_lists, make_page
+from app.domain.recommendation_ids import NO_EXPERIMENT
+from app.errors import InvalidError, RatherError
+from app.lists import warnings
+from app.lists.arrange import Arranged
+from app.lists.draft import Draft
 from app.lists.experiments import Assignment, assign
-from app.lists.margins import margins_between, summarise
-from app.lists.options import MAX_PAGE_ITEMS, ListOptions, ListRequest, PageRequest, PlacementOptions, Visitor
-from app.lists.placements import with_placement
-from app.lists.plan import criteria_of
-from app.lists.replies import ItemList, ListedItem, Margin, Margins, Page, Recommendations, SimilarItems
-from app.lists.strategies import baskets_wanted
+from app.lists.options import MAX_PAGE_ITEMS, ListOptions, PlacementOptions, Visitor
+from app.lists.plan import Plan, Plans
+from app.lists.rank import rank_lists, rank_page
+from app.lists.reply import add_details, items_of
+from app.lists.shapes import Recommendations
 from app.lists.user_context import UserContext
-from app.lists.warnings import overridden, warnings_about
-from app.queues import Batcher
-from app.ranking.algorithms.options import Sampler
-from app.ranking.data.events import NO_ROWS, Rows
-from app.replica.follower import WAITING_REQUESTS, Follower
+from app.queues import Batcher, BoundedExecutor
+from app.ranking.data.baskets import Baskets
+from app.ranking.data.events import NO_ROWS
+from app.replica.follower import LONG_READ_SECONDS, WAITING_REQUESTS, Follower, Moment
 from app.replica.histories import History
 from app.replica.memory import Memory
-from app.store.items import catalogue
+from app.results.tracker import Shown, Tracker
+from app.store.async_database import AsyncDatabase
 
-_LISTS_PER_SCAN = 64
-_AT_ONCE = nullcontext()
+_REQUESTS_AT_ONCE = 64
 
 Result = TypeVar("Result")
-Reply = TypeVar("Reply", bound=ItemList | Margin | Margins)
-Note = Callable[[Memory, ListOptions, Assignment | None, Recommendations], None]
 
 
-class _Placed(NamedTuple):
-    """A list's options as they were asked for, and with those of its placement and variant."""
+@dataclass(slots=True)
+class Request:
+    """One user's lists, from one moment and with no item in two."""
 
-    asked: ListOptions
-    options: ListOptions
-    assignment: Assignment | None
+    user_id: str | None
+    lists: Sequence[ListOptions]
+    visitor: Visitor | None = None
+    candidates: list[str] | None = None
+    required_item: str | None = None
+
+
+@dataclass(slots=True)
+class _Job:
+    """A request on its way through."""
+
+    request: Request
+    memory: Memory
+    history: History
+    is_stale: bool
+    assignments: list[Assignment | None]
+    drafts: list[Draft] = field(default_factory=list)
+    replies: list[Recommendations] = field(default_factory=list)
 
     @classmethod
-    def of(cls, asked: ListOptions, memory: Memory, user_id: str | None, history: History) -> Self:
-        experiment = memory.experiments.get(asked.placement) if asked.placement else None
-        assignment = assign(experiment, user_id, history) if experiment and user_id is not None else None
-        options = with_placement(asked, memory.placements, assignment.variant if assignment else None)
-        return cls(asked, options.settled(), assignment)
+    def of(cls, request: Request, moment: Moment) -> "_Job":
+        memory, user_id = moment.memory, request.user_id
+        if (history := moment.histories.get(user_id or "")) is None:
+            history = History()
+        if request.required_item is not None:
+            memory.catalogue.row(request.required_item, "item_id")
+        assignments = [
+            assign(running, user_id, history)
+            if user_id and (running := memory.experiments.get(asked.placement or ""))
+            else None
+            for asked in request.lists
+        ]
+        return cls(request, memory, history, moment.is_stale, assignments)
+
+    def user(self) -> UserContext:
+        memory, visitor = self.memory, self.request.visitor
+        visit, attributes = (
+            (memory.catalogue.rows(visitor.history), visitor.user_attributes) if visitor else (NO_ROWS, None)
+        )
+        return UserContext.of(self.history, memory.loaded_model, memory.types, visit, attributes)
+
+    def draft(self, user: UserContext, plans: Sequence[Plan], baskets: Sequence[Mapping[str, Baskets]]) -> list[Draft]:
+        return [
+            Draft(user, plan, asked, self.memory.catalogue, own, self.request.candidates)
+            for plan, asked, own in zip(plans, self.request.lists, baskets, strict=True)
+        ]
+
+    def keep_profile(self, user: UserContext) -> None:
+        """Unless the request has added to the history or the attributes."""
+        visitor = self.request.visitor
+        if (
+            self.history.profile is None
+            and not len(user.visit)
+            and not (visitor and visitor.user_attributes is not None)
+        ):
+            self.history.profile = user.known_profile
+            self.memory.histories.charge(self.history)
 
 
 class Recommender:
-    def __init__(self, follower: Follower, database: AsyncDatabase, note: Note) -> None:
-        self._follower, self._database, self._note = follower, database, note
-        self._lists = Batcher(self._make_lists, _LISTS_PER_SCAN, WAITING_REQUESTS)
+    def __init__(self, follower: Follower, tracker: Tracker, database: AsyncDatabase) -> None:
+        self._follower, self._tracker, self._database = follower, tracker, database
+        self._batcher = Batcher(self._serve_batch, _REQUESTS_AT_ONCE, WAITING_REQUESTS)
+        self._plans = Plans(follower.memory)
+        self._planner = BoundedExecutor("plans", LONG_READ_SECONDS, threads=2, capacity=WAITING_REQUESTS)
 
-    async def recommend(self, user_id: str | None, options: ListOptions) -> Recommendations:
-        return (await self._serve(user_id, [options]))[0]
+    async def serve(self, request: Request) -> list[Recommendations]:
+        job = await self._batcher.ask(request)
+        if not job.replies:  # It needs slow work, for which the batch did not wait.
+            await self._draft_patiently(job)
+            self._reply(job, rank_page(job.drafts))
+        if detailed := [reply for draft, reply in zip(job.drafts, job.replies, strict=True) if draft.options.details]:
+            await add_details(detailed, None if self._follower.outage else self._database)
+        return job.replies
 
-    async def answer(self, request: ListRequest) -> Recommendations:
-        return (await self._serve(request.user_id, [request], request, request.candidates))[0]
+    async def draft(self, request: Request) -> tuple[Draft, bool]:
+        """For a look into one list. Also says whether it may be behind the log."""
+        job = _Job.of(request, await self._follower.catch_up({request.user_id} if request.user_id else ()))
+        await self._draft_patiently(job)
+        job.drafts[0].begin()
+        return job.drafts[0], job.is_stale
 
-    async def page(self, request: PageRequest) -> Page:
-        return {"lists": await self._serve(request.user_id, request.options(), request)}
-
-    async def related(self, user_id: str | None, item_id: str, options: ListOptions) -> SimilarItems:
-        """Like `recommend`, for an item that must exist."""
-        [reply] = await self._serve(user_id, [options.model_copy(update={"item_id": item_id})], required=item_id)
-        return cast(
-            SimilarItems, {"item_id": item_id} | {name: value for name, value in reply.items() if name != "user_id"}
-        )
-
-    async def margin(self, user_id: str, positive: str, negative: str, options: ListOptions | None) -> Margin:
-        memory, history, stale = await self._follower.catch_up(user_id)
-        known, within = memory.catalogue, None
-        rows = np.array([known.row(positive, "positive"), known.row(negative, "negative")], np.int32)
-        if options:
-            [spec], lags = await self._specs(memory, history, [_Placed.of(options, memory, user_id, history).options])
-            user, within, stale = spec.question.user, ListBuilder(spec, known), stale or lags
-        else:
-            user, _ = await self._with_context(memory, history, lambda it: it.profile)
-        return _marked(margins_between(user_id, user, known.ids, rows[:1], rows[1:], within)[0], stale)
-
-    async def margins(self, user_id: str, n: int, sampler: Sampler) -> Margins:
-        memory, history, stale = await self._follower.catch_up(user_id)
-        random = np.random.default_rng()
-        user, triples = await self._with_context(memory, history, lambda it: it.triples(n, sampler, random))
-        return _marked(summarise(margins_between(user_id, user, memory.catalogue.ids, *triples)), stale)
+    async def with_user(self, user_id: str, work: Callable[[UserContext], Result]) -> tuple[Result, Moment]:
+        moment = await self._follower.catch_up({user_id})
+        return await self._patiently(_Job.of(Request(user_id, ()), moment), work), moment
 
     async def warnings(self, options: PlacementOptions) -> list[str]:
-        memory, _, _ = await self._follower.catch_up(None)
-        selection = await self._follower.select(memory, criteria_of(options))
-        return warnings_about(options, selection, memory.catalogue, memory.types)
+        plans = self._plans_of((await self._follower.catch_up()).memory)
+        asked = ListOptions.model_construct(**{name: getattr(options, name) for name in options.model_fields_set})
+        return (await plans.patiently(asked, None, self._planner)).warnings
 
-    async def _serve(
-        self,
-        user_id: str | None,
-        asked: Sequence[ListOptions],
-        body: Visitor | None = None,
-        candidates: list[str] | None = None,
-        required: str | None = None,
-    ) -> list[Recommendations]:
-        """Lists from one moment, with no item in two."""
-        memory, history, stale = await self._follower.catch_up(user_id)
-        known, placed = memory.catalogue, [_Placed.of(options, memory, user_id, history) for options in asked]
-        lists = [one.options for one in placed]
-        if required is not None:
-            known.row(required, "item_id")
-        if len(lists) > 1 and sum(options.offset + options.k for options in lists) > MAX_PAGE_ITEMS:
+    def close(self) -> None:
+        self._planner.close()
+        self._plans = Plans(self._follower.memory)
+
+    async def _serve_batch(self, requests: list[Request]) -> list[_Job | Exception]:
+        moment = await self._follower.catch_up({one.user_id for one in requests if one.user_id is not None})
+        jobs = [self._draft_if_quick(request, moment) for request in requests]
+        drafted = [job for job in jobs if isinstance(job, _Job) and job.drafts]
+        for job, arranged in zip(drafted, rank_lists([job.drafts[0] for job in drafted]), strict=True):
+            self._reply(job, [arranged])
+        return jobs
+
+    def _draft_if_quick(self, request: Request, moment: Moment) -> _Job | Exception:
+        """Only a single list, with a short history, and a plan that is at hand and needs no baskets."""
+        try:
+            job = _Job.of(request, moment)
+            if len(request.lists) == 1 and not job.history.is_long:
+                plan = self._plans_of(job.memory).quickly(request.lists[0], job.assignments[0])
+                if plan and not plan.baskets:
+                    job.drafts = job.draft(user := job.user(), [plan], [{}])
+                    job.keep_profile(user)
+        except RatherError as error:
+            return error
+        return job
+
+    async def _draft_patiently(self, job: _Job) -> None:
+        plans, asked = self._plans_of(job.memory), zip(job.request.lists, job.assignments, strict=True)
+        own = [await plans.patiently(options, assignment, self._planner) for options, assignment in asked]
+        if len(own) > 1 and sum(plan.options.offset + plan.options.k for plan in own) > MAX_PAGE_ITEMS:
             raise InvalidError(f"lists: must ask for at most {MAX_PAGE_ITEMS:,} items in all, offsets included.")
-        visit, attributes = (known.rows(body.history), body.user_attributes) if body else (NO_ROWS, None)
-        only = None if candidates is None else known.rows(candidates)
-        specs, lags = await self._specs(memory, history, lists, visit, attributes, only)
-        made = make_page(specs, known) if len(specs) > 1 else [await self._lists.ask((memory, specs[0]))]
-        detailed = [
-            entry for options, (items, _) in zip(lists, made, strict=True) if options.details for entry in items
-        ]
-        lacks_details = bool(detailed) and not await self._add_details(detailed)
-        named = [*body.history, *(candidates or [])] if body else None
-        return [
-            _marked(self._reply(memory, user_id, *one, named), stale or lags or lacks_details)
-            for one in zip(placed, specs, made, strict=True)
-        ]
+        baskets, lags = await self._follower.baskets(job.memory, [plan.baskets for plan in own])
+        is_heavy = any(one.is_large for found in baskets for one in found.values())
+        job.drafts = await self._patiently(job, lambda user: job.draft(user, own, baskets), is_heavy)
+        job.is_stale |= lags
 
-    async def _specs(
-        self,
-        memory: Memory,
-        history: History,
-        lists: Sequence[ListOptions],
-        visit: Rows = NO_ROWS,
-        attributes: dict[str, Any] | None = None,
-        candidates: Rows | None = None,
-    ) -> tuple[list[ListSpec], bool]:
-        """Also says whether their baskets may be behind the log."""
-        wanted = [baskets_wanted(options) for options in lists]
-        baskets, lags = await self._follower.baskets(memory, wanted) if any(wanted) else ([{}] * len(lists), False)
-
-        selections = [await self._follower.select(memory, criteria_of(options)) for options in lists]
-
-        def specify(user: UserContext) -> list[ListSpec]:
-            return [
-                ListSpec.of(user, options, selection, memory.catalogue, own, candidates)
-                for options, selection, own in zip(lists, selections, baskets, strict=True)
-            ]
-
-        is_heavy = any(own.is_large for found in baskets for own in found.values())
-        _, specs = await self._with_context(memory, history, specify, visit, attributes, is_heavy)
-        return specs, lags
-
-    async def _with_context(
-        self,
-        memory: Memory,
-        history: History,
-        work: Callable[[UserContext], Result],
-        visit: Rows = NO_ROWS,
-        attributes: dict[str, Any] | None = None,
-        is_heavy: bool = False,
-    ) -> tuple[UserContext, Result]:
-        """Do the `work` whose cost grows with a history: at once for a short one, on a thread for a long one."""
+    async def _patiently(self, job: _Job, work: Callable[[UserContext], Result], is_heavy: bool = False) -> Result:
+        """Do `work` whose cost grows with a history: at once for a short one, and on a thread for a long one."""
+        history = job.history
         if history.loading:
             await asyncio.shield(history.loading)  # Other requests wait for it too.
         is_long = history.is_long
         # Requests for a long history take turns, so that all but the first find its profile cached.
-        async with history.turn if is_long else _AT_ONCE:
+        async with history.turn if is_long else nullcontext():
             while True:
-                contents = history.contents
-                user = UserContext.of(history, memory.loaded_model, memory.types, visit, attributes)
+                contents, user = history.contents, job.user()
                 result = await self._follower.long_executor.run(work, user) if is_long or is_heavy else work(user)
-                if user.loaded_model is memory.loaded_model:
+                if user.loaded_model is job.memory.loaded_model:
                     break
-            if not len(visit) and attributes is None and contents == history.contents and history.profile is None:
-                history.profile = user.known_profile
-                memory.histories.charge(history)
-        return user, result
+            if contents == history.contents:
+                job.keep_profile(user)
+        return result
 
-    async def _make_lists(self, asked: list[tuple[Memory, ListSpec]]) -> list[Made]:
-        """Each list is made from the memory that its spec came from, which a reload may since have replaced."""
-        by_memory = groupby(asked, itemgetter(0))
-        return [
-            made for memory, group in by_memory for made in make_lists([spec for _, spec in group], memory.catalogue)
-        ]
+    def _plans_of(self, memory: Memory) -> Plans:
+        if self._plans.memory is not memory:
+            self._plans = Plans(memory)
+        return self._plans
 
-    def _reply(
-        self, memory: Memory, user_id: str | None, placed: _Placed, spec: ListSpec, made: Made, named: list[str] | None
-    ) -> Recommendations:
-        """`named` are the ids in a request's body."""
-        (user, options, about, _), (items, strategy), known = spec.question, made, memory.catalogue
-        reply: Recommendations = {
-            "user_id": user_id,
-            "recommendation_id": "",
-            "model_version": user.loaded_model.version,
-            "strategy": strategy,
-            "items": items,
-        }
-        if named is not None or options.item_id is not None:
-            ids = dict.fromkeys([*(named or []), *filter(None, [options.item_id])])
-            if (unknown := [item_id for item_id in ids if item_id not in known]) or named is not None:
-                reply["unknown_items"] = unknown
-        warnings = warnings_about(options, spec.selection, known, memory.types, is_about_an_item=len(about) > 0)
-        if assignment := placed.assignment:
-            reply["experiment"], reply["variant"] = assignment.experiment.name, assignment.variant.name
-            warnings += overridden(placed.asked, assignment.variant.own_options)
-        if warnings:
-            reply["warnings"] = warnings
-        self._note(memory, options, assignment, reply)
-        return reply
-
-    async def _add_details(self, entries: list[ListedItem]) -> bool:
-        """Titles stay in the database. While it is away, the list goes out without them."""
-        by_id = {entry["item_id"]: entry for entry in entries}
-        if self._follower.outage is None:
-            with suppress(UnavailableError, QueryError, OverloadedError):
-                for item in await self._database.read(catalogue.read, by_id, with_vectors=False):
-                    entry = by_id[item.id]
-                    entry["title"] = item.listing.title
-                    entry["categories"] = item.listing.categories
-                    entry["attributes"] = item.listing.attributes
-                return True
-        return False
-
-
-def _marked(reply: Reply, stale: bool) -> Reply:
-    if stale:
-        reply["stale"] = True
-    return reply
+    def _reply(self, job: _Job, lists: Sequence[Arranged]) -> None:
+        request, memory, catalogue = job.request, job.memory, job.memory.catalogue
+        for asked, assignment, draft, arranged in zip(request.lists, job.assignments, job.drafts, lists, strict=True):
+            options, version = draft.options, draft.question.user.loaded_model.version
+            seat = (assignment.experiment.key, assignment.number) if assignment else (NO_EXPERIMENT, 0)
+            shown = Shown(
+                request.user_id, version, options.placement, arranged.strategy, *seat, asked.track, options.hidden
+            )
+            items = items_of(arranged, catalogue.ids, options.explain)
+            reply: Recommendations = {
+                "user_id": request.user_id,
+                "recommendation_id": self._tracker.note(shown, memory.signing_key, memory.cursor.commit.position),
+                "model_version": version,
+                "strategy": arranged.strategy,
+                "items": items,
+            }
+            if request.visitor or asked.item_id is not None:
+                named = [*request.visitor.history, *(request.candidates or [])] if request.visitor else []
+                unknown = [one for one in dict.fromkeys([*named, asked.item_id]) if one and one not in catalogue]
+                if unknown or request.visitor:
+                    reply["unknown_items"] = unknown
+            if assignment:
+                reply["experiment"], reply["variant"] = assignment.experiment.name, assignment.variant.name
+            said = draft.question.plan.warnings
+            if (options.same or options.different) and not len(draft.question.about):
+                said = (warnings.idle(options) + said)[: warnings.MAX_WARNINGS]
+            if said:
+                reply["warnings"] = said
+            if job.is_stale:
+                reply["stale"] = True
+            job.replies.append(reply)

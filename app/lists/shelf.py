@@ -4,35 +4,37 @@ from functools import reduce
 
 import numpy as np
 
-from app.lists.plan import Rules, both
-from app.lists.strategies import Ranking
+from app.lists.strategies.strategy import Scoring
 from app.ranking.data.events import NO_ROWS, Floats, Mask, Rows
 from app.ranking.kernels.rows import mask_of
 from app.ranking.reranking.distinctness import Quota
 from app.ranking.reranking.novelty import novelty_boost
 from app.ranking.scoring.explanation import Explanation, explain, lifts_above
 from app.ranking.scoring.scorer import Scorer
-from app.ranking.scoring.top_k import Query, query_of
+from app.ranking.scoring.top_k import Query, Top
 from app.ranking.signals.signal import Reason, Sparse
 
 # A reason compares an item with this many of the eligible ones, evenly spaced.
 _TYPICAL_ITEMS = 256
-# Under a quota, a scan fetches so many times the items that are wanted, and the next scan so many times more.
-_OVERFETCH = 4
+# Under a quota, the first scan fetches so many times the items that are wanted, and each next one so many times more.
+_FIRST_OVERFETCH, _NEXT_OVERFETCH = 2, 4
 _MOST_SOURCES = 3
 _REASONS = {"novelty": Reason("novel", "Less well known"), "boost": Reason("boosted", "Boosted")}
 
 
 class Shelf:
-    def __init__(self, ranking: Ranking, scorer: Scorer, rules: Rules, novelty: float) -> None:
-        self.strategy, self._ranking, self._scorer = ranking.strategy, ranking, scorer
-        self._excluded, self._allowed, self._parts = ranking.barred, rules.allowed, dict(ranking.parts)
-        if ranking.only is not None:
-            self._allowed = both(self._allowed, mask_of(ranking.only, scorer.item_count))
+    def __init__(
+        self, scoring: Scoring, scorer: Scorer, allowed: Mask | None, boost: Floats | None, novelty: float
+    ) -> None:
+        self.strategy, self._scoring, self._scorer = scoring.strategy, scoring, scorer
+        self._excluded, self._allowed, self._parts = scoring.barred, allowed, dict(scoring.parts)
+        if scoring.only is not None:
+            self._allowed = both(allowed, mask_of(scoring.only, scorer.item_count))
         if novelty:
             self._parts["novelty"] = novelty_boost(scorer.popularity(), novelty)
-        if rules.boost is not None:
-            self._parts["boost"] = rules.boost
+        if boost is not None:
+            self._parts["boost"] = boost
+        self._added = reduce(np.add, self._parts.values()) if self._parts else None
 
     def exclude(self, rows: Rows) -> None:
         if len(rows):
@@ -41,27 +43,28 @@ class Shelf:
     def eligible(self) -> Mask:
         return both(self._allowed, ~mask_of(self._excluded, self._scorer.item_count))
 
-    def query(self, count: int, quota: Quota | None) -> Query:
+    def query(self, count: int, quota: Quota | None, pinned: Rows = NO_ROWS) -> Query:
         """The first scan for `top`."""
-        return self._query(count * _OVERFETCH if quota else count, self._allowed)
+        depth = count * _FIRST_OVERFETCH if quota else count
+        return Query(self._scoring.profile, depth, self._excluded, self._allowed, self._added, pinned)
 
-    def top(self, count: int, quota: Quota | None, first_scan: Sparse) -> Sparse:
+    def top(self, count: int, quota: Quota | None, first_scan: Top) -> Sparse:
         """The best `count` items that fit the quota, which takes as many scans as it needs."""
+        rows, scores, _ = first_scan
         if quota is None:
-            return first_scan
-        (rows, scores), depth = first_scan, count * _OVERFETCH
-        top_rows, top_scores = rows[:0], scores[:0]
-        while True:
+            return rows, scores
+        places, depth, item_count = quota.admit(rows, count), count * _FIRST_OVERFETCH, self._scorer.item_count
+        top_rows, top_scores = rows[places], scores[places]
+        while len(top_rows) < count and len(rows) == depth:
+            depth *= _NEXT_OVERFETCH
+            allowed = both(self._allowed, ~(quota.shut_out(item_count) | mask_of(top_rows, item_count)))
+            [(rows, scores, _)] = self._scorer.rank_all([self.query(depth, None)._replace(allowed=allowed)])
             places = quota.admit(rows, count - len(top_rows))
             top_rows, top_scores = np.append(top_rows, rows[places]), np.append(top_scores, scores[places])
-            if len(top_rows) == count or len(rows) < depth:
-                return top_rows, top_scores
-            depth, item_count = depth * _OVERFETCH, self._scorer.item_count
-            is_left = ~(quota.shut_out(item_count) | mask_of(top_rows, item_count))
-            rows, scores = self._query(depth, both(self._allowed, is_left)).answer()
+        return top_rows, top_scores
 
     def parts(self, rows: Rows) -> dict[str, Floats]:
-        profile = self._ranking.profile
+        profile = self._scoring.profile
         blended = self._scorer.parts(profile, rows) if profile else {}
         return blended | {name: part[rows] for name, part in self._parts.items()}
 
@@ -70,24 +73,21 @@ class Shelf:
 
     def explain(self, rows: Rows, parts: dict[str, Floats], is_ranked: Mask) -> list[Explanation]:
         """An item is there by its boost if, without that, it would fall below all that have their place by rank."""
-        ranking, eligible = self._ranking, np.flatnonzero(self.eligible()).astype(np.int32)
+        scoring, eligible = self._scoring, np.flatnonzero(self.eligible()).astype(np.int32)
         typical = eligible[:: len(eligible) // _TYPICAL_ITEMS + 1] if len(eligible) else rows
-        if ranking.reason:
-            sources = ranking.sources if len(ranking.sources) <= _MOST_SOURCES else NO_ROWS
-            explanations = [Explanation(ranking.reason, sources, [], NO_ROWS)] * len(rows)
+        if scoring.reason:
+            sources = scoring.sources if len(scoring.sources) <= _MOST_SOURCES else NO_ROWS
+            explanations = [Explanation(scoring.reason, sources, [], NO_ROWS)] * len(rows)
         else:
-            assert ranking.profile
+            assert scoring.profile
             lifts = lifts_above(parts, self.parts(typical))
-            explanations = explain(self._scorer, ranking.profile, ranking.terms, rows, lifts, _REASONS)
+            explanations = explain(self._scorer, scoring.profile, scoring.terms, rows, lifts, _REASONS)
         if "boost" in parts:
             scores, lift = reduce(np.add, parts.values()), parts["boost"] - max(self._parts["boost"][typical].min(), 0)
             for n in np.flatnonzero((lift > 0) & (scores - lift < scores.min(where=is_ranked, initial=np.inf))):
                 explanations[n] = explanations[n]._replace(reason=_REASONS["boost"], sources=NO_ROWS)
         return explanations
 
-    def _query(self, depth: int, allowed: Mask | None) -> Query:
-        added = reduce(np.add, self._parts.values()) if self._parts else None
-        if profile := self._ranking.profile:
-            return self._scorer.query(profile, depth, self._excluded, allowed, added)
-        assert added is not None
-        return query_of(added, depth, self._excluded, allowed)
+
+def both(mask: Mask | None, other: Mask) -> Mask:
+    return other if mask is None else mask & other

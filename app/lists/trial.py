@@ -8,9 +8,11 @@ from app.domain.events import IMPRESSION
 from app.domain.strategies import Strategy
 from app.domain.vocabulary import PURCHASE, Vocabulary
 from app.errors import UnfitError
-from app.lists.arrange import ListSpec, make_lists
+from app.lists.draft import Draft
 from app.lists.options import ListOptions
-from app.lists.selection import Criteria
+from app.lists.plan import Plans
+from app.lists.rank import rank_lists
+from app.lists.reply import items_of
 from app.lists.strategies import STRATEGIES
 from app.lists.user_context import UserContext
 from app.ranking.data.baskets import Baskets, Lines
@@ -18,6 +20,8 @@ from app.ranking.data.event_types import EventTypes
 from app.replica.catalogue import Catalogue
 from app.replica.histories import History
 from app.replica.loaded_model import LoadedModel
+from app.replica.memory import Memory
+from app.settings import Settings
 from app.store.events.log import RECORD
 
 _TYPES = EventTypes([PURCHASE, IMPRESSION], Vocabulary())
@@ -32,15 +36,16 @@ def try_every_strategy(loaded_model: LoadedModel) -> None:
     records = np.zeros(3, RECORD)
     records["item"], records["type"] = [scorer.popularity().argmax(), count - 1, 0], [0, 0, 1]
     records["time"], records["weight"] = scorer.state.popularity.latest, 1
-    catalogue, baskets = Catalogue.of_size(count), Baskets(Lines.of(_TYPES.events(records)))
-    selection = catalogue.selections.select(Criteria())
+    memory, baskets = Memory(Settings.model_construct(threads=1)), Baskets(Lines.of(_TYPES.events(records)))
+    memory.catalogue = catalogue = Catalogue.of_size(count)
+    user = UserContext.of(History(key=0, records=records), loaded_model, _TYPES)
     for strategy in STRATEGIES:
         options = ListOptions(strategy=strategy, k=3, include_seen=True, explain=True)
         try:
-            user = UserContext.of(History(key=0, records=records), loaded_model, _TYPES)
-            [(items, _)] = make_lists(
-                [ListSpec.of(user, options, selection, catalogue, {strategy: baskets})], catalogue
+            [arranged] = rank_lists(
+                [Draft(user, Plans(memory).compile(options), options, catalogue, {strategy: baskets})]
             )
+            items = items_of(arranged, catalogue.ids, explain=True)
         except MemoryError:
             raise
         except Exception as error:

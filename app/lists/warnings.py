@@ -1,27 +1,17 @@
-"""Warnings about list options that name something unknown, which would otherwise fail in silence."""
+"""Warnings about options that would otherwise have no effect, in silence. A plan has those about the catalogue."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from app.lists.options import PlacementOptions
-from app.lists.selection import MAX_WARNINGS, Selection, comma_hint
 from app.ranking.data.event_types import EventTypes
-from app.replica.catalogue import Catalogue
+
+MAX_WARNINGS = 20
 
 
-def warnings_about(
-    options: PlacementOptions,
-    selection: Selection,
-    catalogue: Catalogue,
-    types: EventTypes,
-    is_about_an_item: bool = True,
-) -> list[str]:
-    idle = [] if is_about_an_item else [name for name in ("same", "different") if getattr(options, name)]
-    warnings = [f"{name}: has no effect, as neither item_id nor history names a known item." for name in idle]
-    warnings += selection.warnings
-    if options.pin or options.types or options.seen_types:
-        warnings += islice(_unknown_names(options, catalogue, types), MAX_WARNINGS)
-    return warnings[:MAX_WARNINGS]
+def idle(options: PlacementOptions) -> list[str]:
+    """For a list that is about no item."""
+    names = [name for name in ("same", "different") if getattr(options, name)]
+    return [f"{name}: has no effect, as neither item_id nor history names a known item." for name in names]
 
 
 def overridden(asked: PlacementOptions, variant: PlacementOptions) -> list[str]:
@@ -34,12 +24,13 @@ def overridden(asked: PlacementOptions, variant: PlacementOptions) -> list[str]:
     ]
 
 
-def _unknown_names(options: PlacementOptions, catalogue: Catalogue, types: EventTypes) -> Iterator[str]:
-    for item_id in dict.fromkeys(pin.item_id for pin in options.pin):
-        if item_id not in catalogue:
-            yield f"pin: no event or catalogue entry has named the item {item_id!r}."
-    known_types = set(types.acts_as) if options.seen_types or options.types else set()
+def unknown_types(options: PlacementOptions, types: EventTypes) -> Iterator[str]:
+    known = set(types.acts_as) if options.seen_types or options.types else set()
     for option, names in ("seen_types", options.seen_types), ("types", options.types):
         for name in dict.fromkeys(names):
-            if types.vocabulary.acts_as(name) not in known_types:
+            if types.vocabulary.acts_as(name) not in known:
                 yield f"{option}: no event has had a type named {name!r}.{comma_hint(option, name)}"
+
+
+def comma_hint(option: str, name: str) -> str:
+    return f" To name several, give {option} once for each." if "," in name and option != "boost" else ""

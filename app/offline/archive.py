@@ -20,10 +20,12 @@ from app.store.archive import Row
 from app.store.events import counts
 from app.store.sql.database import Connection, Database, Transaction
 from app.store.sql.head import Head, read_head
+from app.store.sql.settling import settle
 from app.store.training import blobs
 
 MANIFEST = "manifest.json"
 _LAYOUT = LAYOUTS[NEWEST_FORMAT]
+_FIRST_SETTLED_FORMAT = 4
 _TREND = "trend.safetensors.gz"
 _PAGE_ROWS, _PAGE_BYTES = 500, 2**21
 
@@ -91,6 +93,8 @@ def restore(database: Database, folder: Path, reporter: Reporter) -> Manifest:
                 archive.add(transaction, table, columns, rows)
                 done += len(rows)
                 advance(done / sum(manifest.rows.values()))
+        if manifest.format < _FIRST_SETTLED_FORMAT:
+            settle(transaction.connection)
         vars(transaction.head).update(manifest.head)
         transaction.head.trend_blob = add_blob(_TREND) if manifest.head["trend_blob"] else None
 

@@ -16,7 +16,7 @@ from app.lists.user_context import UserContext
 from app.offline.batch import Batch
 from app.ranking.data.events import Floats, Kind
 from app.ranking.kernels.rows import normalize
-from app.ranking.scoring.top_k import answer_all
+from app.ranking.scoring.top_k import Query
 from app.replica.histories import History
 
 # The softmax is taken over so many of a user's best items, which stand for the whole catalogue.
@@ -40,9 +40,9 @@ class Audiences:
         batch, scorer = self._batch, self._batch.loaded_model.scorer
         users = {history.user_id: UserContext.of(history, batch.loaded_model, batch.types) for history in histories}
         users = {user_id: user for user_id, user in users.items() if len(user.profile.summary.seen)}
-        best = answer_all([scorer.query(user.profile, _SOFTMAX_ITEMS, user.seen) for user in users.values()])
-        for (user_id, user), (_, rivals) in zip(users.items(), best, strict=True):
-            is_open = ~np.isin(self._rows, user.ruled_out(batch.options, include_seen=False))
+        best = scorer.rank_all([Query(user.profile, _SOFTMAX_ITEMS, user.seen) for user in users.values()])
+        for (user_id, user), (_, rivals, _) in zip(users.items(), best, strict=True):
+            is_open = ~np.isin(self._rows, user.ruled_out(batch.plan.options, include_seen=False))
             if is_open.any():
                 log_shares = np.sum(list(scorer.parts(user.profile, self._rows).values()), axis=0) - logsumexp(rivals)
                 scores = (log_shares + self._log_likeness(user)) / 2 + _log_activity(user)

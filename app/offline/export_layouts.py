@@ -122,6 +122,8 @@ _FORMAT_3 = _FORMAT_2.extended(
     },
 )
 
-# Format 4 has the names of format 3, and may have several rows of credits for one user.
-LAYOUTS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_3, 4: _FORMAT_3}
+# It may also have several rows of credits for one user.
+_FORMAT_4 = _FORMAT_3.extended(head=(), tables={"runs": _columns("scope", "scope_reason")})
+
+LAYOUTS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_3, 4: _FORMAT_4}
 NEWEST_FORMAT = max(LAYOUTS)

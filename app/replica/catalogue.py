@@ -1,7 +1,6 @@
 """The catalogue in memory: the map between ids and rows, and which items a list may hold."""
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 
 from app.domain import times
 from app.errors import NotFoundError
-from app.lists.selection import Selections
 from app.ranking.data.events import Floats, Mask, Rows
 from app.ranking.kernels.rows import resized
 from app.replica.attribute_index import AttributeIndex
@@ -25,14 +23,14 @@ def unknown_item(item_id: str, role: str) -> NotFoundError:
 class Catalogue:
     def __init__(self, catalogued_only: bool = False) -> None:
         self.ids: list[str] = []
-        self.selections = Selections(AttributeIndex(), 0)
+        self.index = AttributeIndex()
+        self.edition = 0
+        """Rises with every change."""
         self._rows: dict[str, int] = {}
         # For each row: when it was published, and when it is listed from and until.
         self._times = np.zeros((3, 0), np.int64)
         self._is_catalogued, self._catalogued_only = np.zeros(0, np.bool_), catalogued_only
         self._newness: Floats | None = None
-        self._listed: Mask | None = None
-        self._listed_until = 0
 
     @classmethod
     def of_size(cls, count: int) -> Self:
@@ -60,8 +58,8 @@ class Catalogue:
     def follow(self, items: Sequence[StoredItem], index: AttributeIndex) -> None:
         """Take edited items, and the index that was updated with them."""
         self.grow(max(item.key for item in items) + 1)
-        if index is not self.selections.index:
-            self.selections = Selections(index, len(self))
+        self.index = index
+        self._note_change()
         for item in items:
             listing = item.listing
             self.ids[item.key], self._rows[item.id] = item.id, item.key
@@ -71,16 +69,17 @@ class Catalogue:
             self._times[:, item.key] = item.published_at, start, end if listing.available else 0
             self._is_catalogued[item.key] = listing.catalogued
 
-    def allowed(self, max_age: float | None, catalogued: bool | None, now: int) -> Mask | None:
-        """Which items may be listed now. None means all of them."""
-        if now >= self._listed_until:
-            self._relist(now)
-        masks, count = [] if self._listed is None else [self._listed], len(self)
-        if max_age is not None:
-            masks.append(self._times[0, :count] >= now - round(max_age * times.SECOND))
+    def listed(self, catalogued: bool | None, now: int) -> tuple[Mask, int]:
+        """Which items may be in a list now, and the time at which that next changes by itself."""
+        count = len(self)
+        starts, ends = window = self._times[1:, :count]
+        listed = (starts <= now) & (now < ends)
         if self._catalogued_only if catalogued is None else catalogued:
-            masks.append(self._is_catalogued[:count])
-        return reduce(np.logical_and, masks) if masks else None
+            listed &= self._is_catalogued[:count]
+        return listed, int(window.min(where=window > now, initial=_NEVER))
+
+    def published_since(self, time: int) -> Mask:
+        return self._times[0, : len(self)] >= time
 
     def newness(self) -> Floats:
         """Minus the log of each item's rank by when it was published. Of two at one time, the later row is newer."""
@@ -94,18 +93,14 @@ class Catalogue:
         """Since each item was published."""
         return (now - self._times[0, : len(self)]) / times.DAY
 
-    def _relist(self, now: int) -> None:
-        window = self._times[1:, : len(self)]
-        listed = (window[0] <= now) & (now < window[1])
-        self._listed = None if listed.all() else listed
-        self._listed_until = int(window.min(where=window > now, initial=_NEVER))
-
     def grow(self, count: int) -> None:
         """A row that has not been heard of yet is in no list."""
-        self._listed_until, self._newness = 0, None
         if count > len(self):
             self.ids += [""] * (count - len(self))
-            self.selections = Selections(self.selections.index, count)
+            self._note_change()
         if count > self._times.shape[1]:
             self._times = np.pad(self._times, ((0, 0), (0, count + count // 4 - self._times.shape[1])))
             self._is_catalogued = resized(self._is_catalogued, self._times.shape[1])
+
+    def _note_change(self) -> None:
+        self.edition, self._newness = self.edition + 1, None

@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from app.errors import InvalidError, QueryError, RestoredError, UnavailableError, UnfitError
-from app.lists.selection import Criteria, Selection
-from app.queues import Batcher, BoundedExecutor
+from app.queues import BoundedExecutor
 from app.ranking.data.baskets import Baskets
 from app.replica import mapped
 from app.replica.histories import Histories, History
@@ -34,12 +34,18 @@ BASKETS_SECONDS = 5
 SWAP_SECONDS = 2
 # Above the number of requests that a process takes at once.
 WAITING_REQUESTS = 2048
-_USERS_PER_TRIP = 256
 _RETRY_SECONDS = 30
 # Upkeep that no request waits for rests this many times as long as it last took.
 _REST_AFTER_RECOUNT, _REST_AFTER_TRIAL = 20, 200
 
 logger = logging.getLogger(__name__)
+
+
+class Moment(NamedTuple):
+    memory: Memory
+    histories: dict[str, History]
+    """Of those users who were asked about, and have one."""
+    is_stale: bool
 
 
 class Follower:
@@ -54,12 +60,10 @@ class Follower:
         self._recount_at = self._trial_at = 0.0
         self._executor = BoundedExecutor("follower", READ_SECONDS)
         self._baskets_executor = BoundedExecutor("baskets", BASKETS_SECONDS, capacity=WAITING_REQUESTS)
-        self._selections_executor = BoundedExecutor("selections", LONG_READ_SECONDS, 2, WAITING_REQUESTS)
         self._has_started = False
         self._next_model: asyncio.Task[LoadedModel] | None = None
         self._next_memory: asyncio.Task[Memory] | None = None
-        self.catch_up = Batcher(self._trip, _USERS_PER_TRIP, WAITING_REQUESTS).ask
-        """Takes a user's id or None. Gives the memory, their history in it, and whether it may be behind the log."""
+        self._turn = asyncio.Lock()
 
     @property
     def loaded_model(self) -> LoadedModel:
@@ -76,10 +80,28 @@ class Follower:
     async def start(self) -> None:
         self.memory, self._has_started = await self._load(), True
 
+    async def catch_up(self, user_ids: Collection[str] = ()) -> Moment:
+        """One trip to the database, which begins after this call, and so finds every write that was answered before."""
+        async with self._turn:
+            try:
+                found_users, self.outage = await self._read_or_reload(user_ids), None
+            except (UnavailableError, QueryError) as error:
+                found_users, self.outage = [], error
+            except InvalidError:  # Caused by one request, not by this process.
+                raise
+            except Exception as error:
+                self.outage = error
+                raise
+            histories = {id_: held for id_ in user_ids if (held := self.memory.histories.get(id_)) is not None}
+            histories |= {found.id: self._remember(found) for found in found_users}
+            return Moment(self.memory, histories, self.outage is not None)
+
     async def baskets(
         self, memory: Memory, wanted: Sequence[Mapping[str, Wanted]]
     ) -> tuple[list[dict[str, Baskets]], bool]:
         """Each of those that are wanted, and whether they may be behind the log."""
+        if not any(wanted):
+            return [{} for _ in wanted], False
         ledgers, types, position = memory.ledgers, memory.types, memory.cursor.events
 
         def each(find: Callable[[Wanted], Baskets]) -> list[dict[str, Baskets]]:
@@ -93,12 +115,6 @@ class Follower:
                 return await self._baskets_executor.run(each, current), False
         return each(partial(ledgers.last_read, types)), True
 
-    async def select(self, memory: Memory, criteria: Criteria) -> Selection:
-        selections = memory.catalogue.selections
-        if selections.is_quick(criteria):
-            return selections.select(criteria)
-        return await self._selections_executor.run(selections.select, criteria)
-
     def check(self) -> None:
         """Now and then, repeat the trial on the scorer as the log has since changed it."""
         if (started_at := time.monotonic()) >= self._trial_at:
@@ -110,7 +126,6 @@ class Follower:
             self._trial_at = _after_rest(started_at, _REST_AFTER_TRIAL)
 
     def close(self) -> None:
-        self._selections_executor.close()
         self._baskets_executor.close()
         self._executor.close()
         self.long_executor.close()
@@ -137,22 +152,6 @@ class Follower:
                 logger.warning("%s", warning)
         return loaded
 
-    async def _trip(self, user_ids: list[str | None]) -> list[tuple[Memory, History, bool]]:
-        wanted = {user_id for user_id in user_ids if user_id is not None}
-        try:
-            found_users, self.outage = await self._read_or_reload(wanted), None
-        except (UnavailableError, QueryError) as error:
-            found_users, self.outage = [], error
-        except InvalidError:  # Caused by one request, not by this process.
-            raise
-        except Exception as error:
-            self.outage = error
-            raise
-        memory, stale = self.memory, self.outage is not None
-        histories: dict[str | None, History | None] = {user: memory.histories.get(user) for user in wanted}
-        histories |= {found.id: self._remember(found) for found in found_users}
-        return [(memory, History() if (held := histories.get(user)) is None else held, stale) for user in user_ids]
-
     async def _read_or_reload(self, user_ids: Collection[str]) -> list[feed.FoundUser]:
         if self._next_memory is None:
             try:
@@ -177,7 +176,7 @@ class Follower:
             as_of = memory.histories.attributes_as_of(user_ids)
             page = await executor.run(self._database.read, feed.read_page, memory.cursor, vectors_after, missing, as_of)
             self._kernels.require_for(page.cursor.events, max((item.key + 1 for item in page.items), default=0))
-            index = memory.catalogue.selections.index
+            index = memory.catalogue.index
             if page.items:
                 index = await asyncio.to_thread(index.updated, {item.key: item.listing for item in page.items})
             memory.apply(page, index)

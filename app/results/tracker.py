@@ -10,17 +10,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import count
 from random import Random
-from typing import NoReturn, TypedDict
+from typing import NamedTuple, NoReturn, TypedDict
 
 from app.domain import recommendation_ids, times
-from app.domain.recommendation_ids import NO_EXPERIMENT, NO_MODEL, NO_PLACEMENT, Origin, ServedList
+from app.domain.recommendation_ids import NO_MODEL, NO_PLACEMENT, Origin, ServedList
 from app.errors import InvalidError, RatherError
-from app.lists.experiments import Assignment
-from app.lists.options import ListOptions
-from app.lists.replies import Recommendations
 from app.queues import Batcher, BoundedExecutor
-from app.replica.follower import LONG_READ_SECONDS, WAITING_REQUESTS, Follower
-from app.replica.memory import Memory
 from app.results import bookkeeping
 from app.settings import Settings
 from app.store.books import flushes
@@ -38,6 +33,7 @@ PATIENCE_SECONDS = 0.7
 _MOST_EXPOSURES = 200_000
 _EXPOSURES_AT_ONCE = 1000
 _CLAIM_SECONDS, _RENEWAL_SECONDS = 20, 5
+_STEP_SECONDS, _WAITING = 60, 2048
 
 logger = logging.getLogger(__name__)
 
@@ -49,30 +45,41 @@ class Marks(TypedDict, total=False):
     warnings: list[str]
 
 
+class Shown(NamedTuple):
+    """A list, as far as the results are concerned."""
+
+    user_id: str | None
+    model_version: int | None
+    placement: str | None
+    strategy: str
+    experiment: int
+    variant: int
+    is_tracked: bool
+    is_hidden: bool
+
+
 class Tracker:
-    def __init__(self, database: Database, settings: Settings, follower: Follower) -> None:
-        self._database, self._settings, self._follower = database, settings, follower
+    def __init__(self, database: Database, settings: Settings, is_following: Callable[[], bool]) -> None:
+        self._database, self._settings, self._is_following = database, settings, is_following
         self._lists, self._exposures = Counter[Origin](), dict[tuple[str, int, int, int], int]()
         self._unsent, self._numbers, self._process = deque[Flush](), count(1), uuid.uuid4().hex
         self._random, self._booked_at, self._booked_position = Random(), -math.inf, 0
         self._claim, self._claimed_at = bookkeeping.claim(database, settings, _CLAIM_SECONDS), -math.inf
-        self._flusher, self._bookkeeper = (BoundedExecutor(name, LONG_READ_SECONDS) for name in ("flushes", "books"))
-        self._flushes = Batcher(self._flush, WAITING_REQUESTS, WAITING_REQUESTS)
-        self._bookings = Batcher(self._book, WAITING_REQUESTS, WAITING_REQUESTS)
+        self._flusher, self._bookkeeper = (BoundedExecutor(name, _STEP_SECONDS) for name in ("flushes", "books"))
+        self._flushes = Batcher(self._flush, _WAITING, _WAITING)
+        self._bookings = Batcher(self._book, _WAITING, _WAITING)
 
-    def note(self, memory: Memory, options: ListOptions, assignment: Assignment | None, reply: Recommendations) -> None:
-        """Count a list, and give it its id."""
-        now, placement = times.now(), options.placement or NO_PLACEMENT
-        origin = Origin(reply["model_version"] or NO_MODEL, now // times.DAY, placement, reply["strategy"])
-        experiment = assignment.experiment.key if assignment else NO_EXPERIMENT
-        is_counted = options.track and not options.hidden
-        served = ServedList(origin, self._random.getrandbits(63), experiment, is_counted)
-        reply["recommendation_id"] = recommendation_ids.issue(served, memory.signing_key)
+    def note(self, shown: Shown, signing_key: int, position: int) -> str:
+        """Count a list, and give its id. `position` is how far this process has read the log."""
+        user_id, model_version, placement, strategy, experiment, variant, is_tracked, is_hidden = shown
+        now, is_counted = times.now(), is_tracked and not is_hidden
+        origin = Origin(model_version or NO_MODEL, now // times.DAY, placement or NO_PLACEMENT, strategy)
         if is_counted:
             self._lists[origin] += 1
-        if assignment and reply["user_id"] and options.track and len(self._exposures) < _MOST_EXPOSURES:
-            meeting = reply["user_id"], experiment, assignment.number, memory.cursor.commit.position
-            self._exposures.setdefault(meeting, now)
+        if experiment and user_id and is_tracked and len(self._exposures) < _MOST_EXPOSURES:
+            self._exposures.setdefault((user_id, experiment, variant, position), now)
+        served = ServedList(origin, self._random.getrandbits(63), experiment, is_counted)
+        return recommendation_ids.issue(served, signing_key)
 
     async def keep_up(self) -> None:
         await asyncio.gather(self._repeat(self._flushes.ask), self._repeat(self._bookings.ask))
@@ -112,7 +119,7 @@ class Tracker:
         while True:
             await asyncio.sleep(INTERVAL_SECONDS)
             try:
-                if self._follower.is_following:
+                if self._is_following():
                     await work(None)
             except RatherError as error:
                 logger.info("Results are behind: %s", error)

@@ -5,7 +5,7 @@ steps before it starts, so it ends whatever is written meanwhile. One that was c
 completed by running it again.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Generator
 
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, Table, delete, exists, func, select, update
 
@@ -21,7 +21,7 @@ from app.store.sql.tables import event_types, events, items, users
 # A user who was merged away has no id either, but their factors were not reset at that moment.
 IS_ERASED = users.c.id.is_(None) & (users.c.reset_at == users.c.rewritten_at)
 
-Job = Iterator[float]
+Job = Generator[float, None, None]
 """Each step gives the seconds to pause before the next."""
 
 CHUNK = 2_000
@@ -64,8 +64,8 @@ def erase_user(database: Database, user_id: str) -> Job:
             yield _POLL_SECONDS
 
 
-def purge_item(database: Database, item_key: int) -> Job:
-    return _remove_from_whole_log(database, events.c.item_key == item_key)
+def purge_item(database: Database, item_id: str) -> Job:
+    return _remove_from_whole_log(database, events.c.item_key == _key_of(items, item_id))
 
 
 def expire(database: Database, arrived_before: int, vocabulary: Vocabulary) -> Job:

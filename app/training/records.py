@@ -21,6 +21,9 @@ class RunRecord(TypedDict):
     abandoned: bool
     """The run is `running`, but its trainer has died. The next trainer starts it again."""
     reason: str | None
+    scope: str | None
+    """`top-up` or `whole`, once the run has decided how much of the log to read."""
+    scope_reason: str | None
     progress: float
     model_version: int | None
     created_at: datetime
@@ -48,6 +51,8 @@ def describe_run(run: Run, trainer_alive: bool = True) -> RunRecord:
         "state": run.state,
         "abandoned": run.state == "running" and not trainer_alive,
         "reason": run.reason,
+        "scope": run.scope,
+        "scope_reason": run.scope_reason,
         "progress": run.progress,
         "model_version": run.model_version,
         "created_at": times.to_datetime(run.created_at),
@@ -65,12 +70,12 @@ def read_runs(connection: Connection, limit: int) -> list[RunRecord]:
 
 
 def describe_model(connection: Connection, version: int) -> ModelRecord:
-    return _describe_model(models.read(connection, version), read_head(connection), models.newest_first(connection))
+    return _describe_model(models.read(connection, version), read_head(connection))
 
 
 def describe_models(connection: Connection) -> list[ModelRecord]:
-    head, kept = read_head(connection), models.newest_first(connection)
-    return [_describe_model(model, head, kept) for model in kept]
+    head = read_head(connection)
+    return [_describe_model(model, head) for model in models.newest_first(connection)]
 
 
 def _describe_runs(connection: Connection, read: Callable[[], list[Run]]) -> list[RunRecord]:
@@ -81,7 +86,7 @@ def _describe_runs(connection: Connection, read: Callable[[], list[Run]]) -> lis
     return [describe_run(run, trainer_alive) for run in found]
 
 
-def _describe_model(model: StoredModel, head: Head, kept: list[StoredModel]) -> ModelRecord:
+def _describe_model(model: StoredModel, head: Head) -> ModelRecord:
     active = model.version == head.model_version
     return {
         "version": model.version,
@@ -91,7 +96,7 @@ def _describe_model(model: StoredModel, head: Head, kept: list[StoredModel]) -> 
         "settings": model.report["settings"],
         "data": model.report["data"],
         "metrics": model.report["metrics"],
-        "measured_on_version": models.measured_on_version(model, kept),
+        "measured_on_version": model.report["measured_on_version"],
         "losses": model.report["losses"],
         "notes": model.report["notes"],
     }

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
 
@@ -22,8 +22,8 @@ from app.store.training.models import StoredModel
 from app.store.training.runs import Run
 from app.training.publication import Product, publish, why_unfit
 from app.training.schedule import why_not_due
+from app.training.scope import TopUp, WholeRun, decide
 from app.training.snapshot import take_snapshot
-from app.training.top_up import top_up
 
 logger = logging.getLogger(__name__)
 
@@ -64,11 +64,14 @@ def _carry_out(database: Database, settings: Settings, lease: Lease, run: Run, s
                 lease.write(runs.set_progress, run.id, share)
             recorded_at = time.monotonic()
 
+    def note_scope(scope: runs.Scope, reason: str) -> None:
+        lease.write(runs.set_scope, run.id, scope, reason)
+
     try:
-        for product in _attempts(database, settings, progress):
-            if not (objection := why_unfit(product)):
-                return publish(database, lease, run, product)
-        return lease.write(runs.finish, run.id, "rejected", objection, product.head.data_changes)
+        product, objection = _learn(database, settings, progress, note_scope)
+        if objection:
+            return lease.write(runs.finish, run.id, "rejected", objection, product.head.data_changes)
+        return publish(database, lease, run, product)
     except (UnavailableError, MissingTableError, LeaseLostError):
         raise  # The run stays open, for the next holder of the lease.
     except (KeyboardInterrupt, SystemExit):
@@ -80,26 +83,33 @@ def _carry_out(database: Database, settings: Settings, lease: Lease, run: Run, s
         return lease.write(runs.finish, run.id, "failed", _describe(error))
 
 
-def _attempts(database: Database, settings: Settings, progress: Progress) -> Iterator[Product]:
-    """A top-up if one will do, and then a whole run, which owes nothing to the last checkpoint."""
+def _learn(
+    database: Database, settings: Settings, progress: Progress, note_scope: Callable[[runs.Scope, str], object]
+) -> tuple[Product, str | None]:
+    """Also says why the product must not be stored, if it has failed its trial. A failed top-up becomes a whole run."""
     started_at, options = Commit.of(database.read(read_head)), options_from(settings)
     previous, stored = database.read(_active_model)
     try:
-        product = top_up(database, settings, options, previous, stored, progress) if previous and stored else None
+        scope = decide(database, settings.vocabulary, options, previous, stored)
+        if isinstance(scope, TopUp):
+            database.read(commits.require, started_at, scope.head)  # Or the model's rows would not be the snapshot's.
+            note_scope("top-up", scope.reason)
+            product = scope.learn(options, progress)
+            if not (objection := product.outcome.reason or why_unfit(product)):
+                return product, None
+            scope = WholeRun(f"A top-up was tried first. {objection}")
     except (RatherError, MemoryError):
         raise
-    except Exception:
+    except Exception as error:
         logger.exception("A top-up has failed, so the whole log is read")
-        product = None
-    if product:
-        database.read(commits.require, started_at, product.head)  # Or the model's rows would not be the snapshot's.
-        yield product
+        scope = WholeRun(f"A top-up was tried first, and failed with {_describe(error)}")
+    note_scope("whole", scope.reason)
     may_spill = bool(options.dask_address) and options.model != "bpr"
     snapshot, head = take_snapshot(database, settings.vocabulary, stored.position if stored else 0, may_spill)
     database.read(commits.require, started_at, head)
     product = Product.of(learn(snapshot, options, previous, progress), snapshot, head)
-    del snapshot, previous  # The trial and the stored form need the memory.
-    yield product
+    del snapshot, previous  # The trial needs the memory.
+    return product, why_unfit(product)
 
 
 def _describe(error: Exception) -> str:

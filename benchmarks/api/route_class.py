@@ -24,7 +24,7 @@ from app.api.service import Service
 from app.domain.events import Event
 from app.domain.values import Id
 from app.lists.options import ListRequest, UserQuery
-from app.lists.replies import Recommendations
+from app.lists.shapes import Recommendations
 from app.settings import Settings
 
 ROUNDS, REQUESTS = 9, 500

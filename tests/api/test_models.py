@@ -1,6 +1,9 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+from app.store.sql.database import Database
+from app.store.sql.settling import settle
 from tests.harness import eventually, ids, two_clusters
 from tests.reports import edit_report
 
@@ -42,6 +45,8 @@ def test_each_model_says_which_version_its_metrics_were_measured_on(rather_on_sq
     # As the first release stored them: what cannot be traced is not guessed.
     for version in 1, 2, 3, 4:
         edit_report(rather_on_sqlite, version, forget_origin)
+    with closing(Database(rather_on_sqlite.settings["database_url"])) as database, database.migration() as connection:
+        settle(connection)
     assert [model["measured_on_version"] for model in api.read("/models")["models"]] == [None, None, 1, 1]
 
 

@@ -12,8 +12,8 @@ import pytest
 from sqlalchemy import func
 from sqlalchemy import select as query
 
-from app.api.async_database import WAITING_EVENTS
 from app.domain.values import MAX_ENTRIES
+from app.ingest.writer import WAITING_EVENTS
 from app.ranking.data.history import HistorySummary
 from app.replica.attribute_index import AttributeIndex
 from app.store.events import log

@@ -104,9 +104,10 @@ def test_a_process_that_cannot_follow_the_log_says_so_though_the_database_is_up(
 
     with monkeypatch.context() as fault:
         fault.setattr(Memory, "apply", lambda *_: 1 / 0)
-        eventually(lambda: api.read("/health/ready")["degraded"])
+        eventually(lambda: not api.is_ready())
         assert (total(api, "rather_up_to_date"), total(api, "rather_database_up")) == (0, 1)
-    eventually(lambda: not api.read("/health/ready")["degraded"])
+    eventually(api.is_ready)
+    assert not api.read("/health/ready")["degraded"]
 
 
 def test_readiness_names_what_keeps_the_service_from_starting(sqlite_url):

@@ -94,7 +94,7 @@ def test_opposite_merges_end_with_every_event_under_one_user(api, database, monk
         (rewrites.take_back, ("ana", "mug")),
         (rewrites.erase_user, ("ana",)),
         (merge_users, ([("ana", "bo")],)),
-        (rewrites.purge_item, (0,)),
+        (rewrites.purge_item, ("mug",)),
     ],
 )
 def test_a_job_ends_though_events_arrive_faster_than_it_works(database, monkeypatch, job, arguments):

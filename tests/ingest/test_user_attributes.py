@@ -18,7 +18,7 @@ def attributes_of(api, user_id):
 
 def in_memory(api, user_id):
     """The history that a request for this user would be answered from."""
-    return api.portal.call(api.app.state.service.follower.catch_up, user_id)[1]
+    return api.portal.call(api.app.state.service.follower.catch_up, {user_id}).histories.get(user_id)
 
 
 def test_put_replaces_and_patch_merges(api):

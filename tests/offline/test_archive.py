@@ -9,6 +9,8 @@ from app.domain import times
 from app.domain.events import Event
 from app.domain.items import ItemPatch
 from app.domain.users import UserPatch
+from app.ingest.apply import apply_now
+from app.ingest.changes import Change
 from app.offline.export_layouts import LAYOUTS, NEWEST_FORMAT
 from app.ranking.formats.checkpoints import read_checkpoint
 from app.ranking.formats.models import read_model
@@ -20,7 +22,6 @@ from app.store.shelves import placements
 from app.store.sql import tables
 from app.store.sql.head import read_head
 from app.store.training import blobs, models
-from app.store.users import user_attributes
 
 FORMULA = '=HYPERLINK("x")'
 AWKWARD = {"user_id": "007", "item_id": FORMULA, "type": "用户", "weight": 0.1, "event_id": "order-17"}
@@ -48,7 +49,7 @@ def fill(log_file, monkeypatch):
         with source.open() as database:
             database.write(log.append, [Event(**AWKWARD).entry(0)])
             database.write(catalogue.edit, [ItemPatch(**MUG)])
-            database.write(user_attributes.edit, [UserPatch(user_id="007", attributes=AWKWARD["attributes"])])
+            apply_now(database, Change(users=[UserPatch(user_id="007", attributes=AWKWARD["attributes"])]))
             database.write(placements.save, placements.StoredPlacement("home", FORMULA, '{"k":3}'))
             if trained:
                 source.run("train")

@@ -10,7 +10,7 @@ from app.ranking.data.snapshot import Snapshot
 from app.ranking.data.tokens import Tokens
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.scoring.similar import similarities
-from app.ranking.scoring.top_k import query_of
+from app.ranking.scoring.top_k import top_of
 from app.ranking.signals.state import LiveState
 from app.ranking.tuning.learning import learn
 
@@ -60,4 +60,4 @@ def top(scorer, history, k=5, user=None):
 
 
 def most_similar(scorer, row, k):
-    return query_of(similarities(scorer, row), k, np.array([row], np.int32)).answer()[0]
+    return top_of(similarities(scorer, row), k, np.array([row], np.int32))[0]

@@ -107,7 +107,7 @@ def trade(rather, folder):
 
 def top_up(rather):
     """By the release's own code, which is only told that this log is large enough."""
-    script = "import app.training.top_up as t; t.FEWEST_EVENTS = 0; from app.cli import main; main()"
+    script = "import app.training.scope as t; t.FEWEST_EVENTS = 0; from app.cli import main; main()"
     command = [Path(rather.command).with_name("python"), "-P", "-c", script, "train"]
     subprocess.run(command, cwd=rather.folder, env=rather.environment(**samples.PINNED_SETTINGS), check=True)
 

@@ -3,6 +3,7 @@ import asyncio
 import numpy as np
 
 from app.lists.options import ListOptions
+from app.lists.recommender import Request
 from app.replica.histories import Histories, History
 from app.store import feed
 from app.store.events import log
@@ -47,9 +48,9 @@ def test_many_lists_at_once_for_a_long_history_are_all_answered(api):
     recommender = api.app.state.service.recommender
 
     async def ask_at_once():
-        return await asyncio.gather(*(recommender.recommend("bot", ListOptions()) for _ in range(150)))
+        return await asyncio.gather(*(recommender.serve(Request("bot", [ListOptions()])) for _ in range(150)))
 
-    assert [ids(reply) for reply in api.portal.call(ask_at_once)] == [["jug"]] * 150
+    assert [ids(reply) for [reply] in api.portal.call(ask_at_once)] == [["jug"]] * 150
 
 
 def test_a_page_holds_a_bounded_number_of_events_however_many_users_are_asked_for(api, database, monkeypatch):

@@ -82,7 +82,7 @@ def test_replicas_with_different_windows_give_one_figure_and_a_warning_until_one
 def test_a_report_is_marked_while_all_is_being_counted_again(shop, database, monkeypatch):
     shop.like("ana", "jug", type="purchase", value=10)
     assert "stale" not in shop.read("/reports")
-    monkeypatch.setattr("app.results.bookkeeping.catch_up", lambda *_: iter([60]))
+    monkeypatch.setattr("app.results.bookkeeping.catch_up", lambda *_: (pause for pause in [60]))
 
     database.write(lambda transaction: setattr(transaction.head, "booked_position", 0))
 

@@ -42,7 +42,7 @@ def test_an_event_id_counts_once_for_each_user_item_and_type(database):
 
 
 def test_the_largest_batch_fits_one_statement(database):
-    events = [{"user_id": n, "item_id": n, "event_id": n, "type": n} for n in range(10_000)]
+    events = [{"user_id": n, "item_id": n, "event_id": n, "type": n % 1000} for n in range(10_000)]
     assert all(append(database, *events))
     assert not any(append(database, *events))
 

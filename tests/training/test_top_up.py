@@ -24,7 +24,7 @@ def api(rather, start_from):
 @pytest.fixture
 def events_read(rather, api, monkeypatch):
     """Trains, and gives how many events that run read. The first model is there already."""
-    monkeypatch.setattr("app.training.top_up.FEWEST_EVENTS", 1000)
+    monkeypatch.setattr("app.training.scope.FEWEST_EVENTS", 1000)
     sizes = []
 
     def counted(read):
@@ -95,10 +95,13 @@ CAUSES = {
     "a purge": lambda api, _: api.call("DELETE", "/items/a-1", purge=True),
     "changes that add up": lambda api, _: api.send([{"user_id": f"later{n}", "item_id": "a-2"} for n in range(200)]),
     "a pin": lambda api, _: api.call("POST", "/models/1/activate"),
-    "a day": lambda _, patch: patch.setattr("app.training.top_up._LONGEST_RUN_OF_TOP_UPS", 0),
+    "a day": lambda _, patch: patch.setattr("app.training.scope._LONGEST_RUN_OF_TOP_UPS", 0),
     "too much to hold": lambda _, patch: patch.setattr("app.training.snapshot.MOST_CHANGED_EVENTS", 5),
     "a setting": lambda *_: None,
 }
+REASONS = dict(
+    zip(CAUSES, ["erased", "removed", "eighth", "rollback", "a day old", "too many", "setting"], strict=True)
+)
 
 
 @pytest.mark.parametrize("cause", CAUSES)
@@ -109,6 +112,10 @@ def test_the_whole_log_is_read_again_after(api, events_read, cause, monkeypatch)
     CAUSES[cause](api, monkeypatch)
 
     assert events_read(seed=int(cause == "a setting")) >= api.read("/status")["interactions"]
+    whole, top_up, first = api.read("/trainings")["trainings"]
+    assert [run["scope"] for run in (first, top_up, whole)] == ["whole", "top-up", "whole"]
+    assert "200 of 2,600 events are new" in top_up["scope_reason"]
+    assert REASONS[cause] in whole["scope_reason"]
 
 
 def test_a_run_with_nothing_new_reads_the_whole_log(events_read):

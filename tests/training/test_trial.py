@@ -52,12 +52,12 @@ def raises(*_):
 
 
 def gives_nan(taste, terms, _):
-    terms.add_to_all(np.full(taste.popularity.item_count, np.nan, np.float32))
+    terms.shared.append(np.full(taste.popularity.item_count, np.nan, np.float32))
 
 
 def test_a_database_that_release_0_2_0_left_stuck_serves_and_tops_up_after_the_upgrade_alone(rather, monkeypatch):
     """That release topped it up after an event on a new item, and then gave 500 for four strategies."""
-    monkeypatch.setattr("app.training.top_up.FEWEST_EVENTS", 0)
+    monkeypatch.setattr("app.training.scope.FEWEST_EVENTS", 0)
     stored = gzip.decompress((samples.FOLDER / "0.2.0/stuck.db.gz").read_bytes())
     Path(rather.folder, "rather.db").write_bytes(stored)
 
@@ -81,13 +81,13 @@ def test_a_run_whose_stored_form_cannot_make_lists_is_rejected_and_says_why(rath
     assert "IndexError" in api.read("/status")["training"]
 
 
-@pytest.mark.parametrize("step", ["app.ranking.signals.state.LiveState.carry_on", "app.training.top_up._items_met"])
+@pytest.mark.parametrize("step", ["app.ranking.signals.state.LiveState.carry_on", "app.training.scope._items_met"])
 def test_a_top_up_that_goes_wrong_gives_way_to_a_whole_run(rather, api, monkeypatch, step):
     def spoil(state, *_):
         state.popularity.counts[:] = np.nan
         return 0
 
-    monkeypatch.setattr("app.training.top_up.FEWEST_EVENTS", 0)
+    monkeypatch.setattr("app.training.scope.FEWEST_EVENTS", 0)
     monkeypatch.setattr(step, raises if "carry_on" in step else spoil)
     api.like("a1", "a-1")
 

@@ -1,4 +1,4 @@
-"""Who may call what. A route needs the admin key, unless `allow` says otherwise."""
+"""Who is calling, and who may call what. A route needs the admin key, unless `allow` says otherwise."""
 
 import hmac
 import ipaddress
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum, auto
 from functools import lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
@@ -30,6 +30,21 @@ class Role(Enum):
     ADMIN_KEY = auto()
 
 
+class Caller(NamedTuple):
+    role: Role
+
+    def has(self, role: Role) -> bool:
+        return self.role is Role.ADMIN_KEY or role in (self.role, Role.ANYONE) or (self.role, role) == _AS_WRITE_KEY
+
+    def require(self, role: Role) -> None:
+        if not self.has(role):
+            raise ForbiddenError("This needs the key that RATHER_ADMIN_KEY sets.")
+
+
+_AS_WRITE_KEY = Role.API_KEY, Role.WRITE_KEY
+_STRANGER, _SHOP, _ADMIN = Caller(Role.ANYONE), Caller(Role.API_KEY), Caller(Role.ADMIN_KEY)
+
+
 def allow(role: Role) -> Callable[[Endpoint], Endpoint]:
     """Open an endpoint to this role. It goes beneath the router's decorator, which reads it."""
 
@@ -48,25 +63,27 @@ def may_have_key_in_body(settings: Settings, scope: Scope, role: Role) -> bool:
     return role is Role.WRITE_KEY and settings.has_keys and b"authorization" not in dict(scope["headers"])
 
 
-def admit(settings: Settings, scope: Scope, role: Role, body: bytes = b"") -> None:
-    """Refuse the request unless its sender has this role."""
+def identify(settings: Settings, scope: Scope, role: Role, body: bytes = b"") -> Caller:
+    """The sender of a request to a route for this role. With no keys set, everyone is an admin."""
     if role is Role.ANYONE:
-        return None
+        return _STRANGER
     headers: dict[bytes, bytes] = dict(scope["headers"])
     if not settings.has_keys:
-        return _refuse_other_sites(headers.get(b"host", b""), headers.get(b"origin"), settings.allowed_hosts)
+        _refuse_other_sites(headers.get(b"host", b""), headers.get(b"origin"), settings.allowed_hosts)
+        return _ADMIN
     scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-    if role is Role.WRITE_KEY and scheme.lower() != b"bearer":
+    cure = "Send a valid key in the header 'Authorization: Bearer KEY'."
+    if scheme.lower() != b"bearer":
+        if role is not Role.WRITE_KEY:
+            raise UnauthorizedError(cure)
         key = _write_key(scheme, key, body)
-        if not (_matches(key, settings.api_key) or _matches(key, settings.admin_key)):
-            raise UnauthorizedError("Send the API key as the write key: as the name in Basic auth, or as writeKey.")
-        return None
-    is_admin, is_api = _matches(key, settings.admin_key), _matches(key, settings.api_key)
-    if scheme.lower() != b"bearer" or not (is_admin or is_api):
-        raise UnauthorizedError("Send a valid key in the header 'Authorization: Bearer KEY'.")
-    if role is Role.ADMIN_KEY and not is_admin:
-        raise ForbiddenError("This needs the key that RATHER_ADMIN_KEY sets.")
-    return None
+        cure = "Send the API key as the write key: as the name in Basic auth, or as writeKey."
+    is_admin, is_shop = _matches(key, settings.admin_key), _matches(key, settings.api_key)
+    if not (is_admin or is_shop):
+        raise UnauthorizedError(cure)
+    caller = _ADMIN if is_admin else _SHOP
+    caller.require(role)
+    return caller
 
 
 def is_loopback(host: str) -> bool:

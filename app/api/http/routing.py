@@ -2,7 +2,7 @@
 
 FastAPI routes it, and documents the endpoint from its signature. We fill that signature ourselves, because FastAPI
 ignores misspelt parameters, fails on some malformed JSON, and is slower: see benchmarks/api/route_class.py.
-An endpoint is `async`, and takes ids from the path and any of `query`, `body`, `service` and `request`.
+An endpoint is `async`, and takes ids from the path and any of `query`, `body`, `caller`, `service` and `request`.
 Any other parameter, and any `Depends`, is refused when the route is defined.
 """
 
@@ -16,8 +16,9 @@ from pydantic import TypeAdapter
 from starlette.types import Receive, Scope, Send
 
 from app.api import service as serving
+from app.api.http import caller as calling
 from app.api.http.bodies import announces_body, receive_body
-from app.api.http.caller import Role, admit, may_have_key_in_body, role_of
+from app.api.http.caller import Role, identify, may_have_key_in_body, role_of
 from app.api.http.inputs import query_reader, read_body, read_segment
 from app.api.http.load import Load
 from app.api.http.replies import encode, send_json
@@ -25,15 +26,16 @@ from app.domain.values import Strict
 
 
 def _filled_by_route() -> None:
-    """Never called. As a dependency, it keeps `service` out of the OpenAPI document."""
+    """Never called. As a dependency, it keeps an argument out of the OpenAPI document."""
 
 
 # An endpoint that takes `Service` waits until the process has started. One that takes `ServiceInAnyState` does not.
 Service = Annotated[serving.Service, Depends(_filled_by_route), "ready"]
 ServiceInAnyState = Annotated[serving.Service, Depends(_filled_by_route)]
+Caller = Annotated[calling.Caller, Depends(_filled_by_route)]
 Number = Annotated[int, Path(ge=0, lt=2**31)]
 
-_ARGUMENTS = {"query", "body", "service", "request"}
+_ARGUMENTS = {"query", "body", "caller", "service", "request"}
 _NO_FIELDS = TypeAdapter[Any](Strict | None)
 
 
@@ -71,23 +73,22 @@ class Route(APIRoute):
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         settings = scope["state"]["service"].settings
-        is_admitted = not (may_have_key_in_body(settings, scope, self.role) and announces_body(scope))
-        if is_admitted:
-            admit(settings, scope, self.role)
-        reply = await self._answer(scope, receive, is_admitted)
+        waits_for_body = may_have_key_in_body(settings, scope, self.role) and announces_body(scope)
+        reply = await self._answer(scope, receive, None if waits_for_body else identify(settings, scope, self.role))
         if isinstance(reply, bytes):
             await send_json(send, self.status_code or 200, reply, scope["state"]["load"])
         else:
             await reply(scope, receive, send)
 
-    async def _answer(self, scope: Scope, receive: Receive, is_admitted: bool) -> bytes | Response:
+    async def _answer(self, scope: Scope, receive: Receive, caller: calling.Caller | None) -> bytes | Response:
         """Apart from `_serve`, so that only the encoded reply stays in memory while a slow client reads it."""
         arguments = self._read_url(scope)
         body = b""
         if self._needs_body or (scope["method"] != "GET" and announces_body(scope)):
             body = await receive_body(scope, receive, optional=not self._needs_body)
-        if not is_admitted:
-            admit(scope["state"]["service"].settings, scope, self.role, body)
+        caller = caller or identify(scope["state"]["service"].settings, scope, self.role, body)
+        if "caller" in self._wanted:
+            arguments["caller"] = caller
         load: Load = scope["state"]["load"]
         # Health checks are not counted, so that a busy process is not taken for a dead one.
         places = 0 if self.role is Role.ANYONE else 1

@@ -8,7 +8,6 @@ from pydantic import Field
 from pydantic_core import from_json
 from typing_extensions import TypedDict
 
-from app.api import metrics
 from app.api.http.caller import Role, allow
 from app.api.http.inputs import OneOrMany
 from app.api.http.paging import Paging, cursor_of
@@ -16,7 +15,8 @@ from app.api.http.routing import Service, new_router
 from app.domain import times
 from app.domain.events import Event, EventType
 from app.domain.values import Id, Strict
-from app.store import rewrites
+from app.ingest import changes
+from app.ingest.changes import Change
 from app.store.events import history
 from app.store.events.history import LoggedEvent
 
@@ -84,9 +84,8 @@ class Merge(Strict):
 @allow(Role.API_KEY)
 async def post_interactions(body: OneOrMany[Event], service: Service) -> Receipt:
     """Record one event or an array of them, all or nothing. The next request to any replica reflects them."""
-    events = body if isinstance(body, list) else [body]
-    accepted = await service.database.record(events)
-    metrics.count_events(accepted, len(events) - accepted)
+    events, now = body if isinstance(body, list) else [body], times.now()
+    accepted = (await service.apply(Change(events=[event.entry(now) for event in events]))).new_events
     return {"accepted": accepted, "duplicates": len(events) - accepted}
 
 
@@ -115,20 +114,20 @@ async def read_recent_users(query: Annotated[Sample, Query()], service: Service)
 @allow(Role.API_KEY)
 async def take_back(user_id: Id, item_id: Id, query: Annotated[TakeBack, Query()], service: Service) -> None:
     """Remove this user's events on one item: all of them, a dislike included, unless `event_id` names one."""
-    await service.database.rewrite(rewrites.take_back, user_id, item_id, query.event_id)
+    await service.apply(Change(take_backs=[changes.TakeBack(user_id, item_id, query.event_id)]))
 
 
 @router.delete("/users/{user_id}", status_code=204)
 async def erase_user(user_id: Id, service: Service) -> None:
     """Remove the user, their events and their attributes. From then on they are a stranger, under any model."""
-    await service.database.rewrite(rewrites.erase_user, user_id)
+    await service.apply(Change(erased=[user_id]))
 
 
 @router.post("/users/{user_id}/merge", status_code=204)
 @allow(Role.API_KEY)
 async def merge_users(user_id: Id, body: Merge, service: Service) -> None:
     """Move a visitor's history onto this account. It is safe to repeat, and leaves no alias."""
-    await service.merge_users([(body.from_user_id, user_id)])
+    await service.apply(Change(merges=[(body.from_user_id, user_id)]))
 
 
 def _describe(user_id: str, event: LoggedEvent, details: bool) -> Interaction:

@@ -4,23 +4,23 @@ from datetime import datetime
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import Query, Request
+from fastapi import Query
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
-from app.api.http.caller import Role, admit, allow
+from app.api.http.caller import Role, allow
 from app.api.http.inputs import OneOrMany
 from app.api.http.paging import Paging, cursor_of
-from app.api.http.routing import Service, new_router
+from app.api.http.routing import Caller, Service, new_router
 from app.domain import times
 from app.domain.items import VECTOR_DTYPE, ItemFields, ItemPatch, refuse_unstorable
 from app.domain.values import Id, Strict
 from app.errors import InvalidError
+from app.ingest.changes import Change
 from app.replica.catalogue import unknown_item
-from app.store import rewrites
 from app.store.items import catalogue, search
 from app.store.items.catalogue import StoredItem
-from app.store.sql.database import Connection, Transaction
+from app.store.sql.database import Connection
 
 router = new_router("Catalogue")
 
@@ -71,7 +71,7 @@ async def read_items(query: Annotated[Search, Query()], service: Service) -> Ite
 async def post_items(body: OneOrMany[ItemPatch], service: Service) -> ItemsReceipt:
     """Create items, or merge fields into them, all or nothing."""
     patches = body if isinstance(body, list) else [body]
-    return {"accepted": len(patches), "created": await service.database.write(catalogue.edit, patches)}
+    return {"accepted": len(patches), "created": (await service.apply(Change(items=patches))).new_items}
 
 
 @router.get("/items/{item_id}")
@@ -85,26 +85,24 @@ async def read_item(item_id: Id, service: Service) -> Item:
 @allow(Role.API_KEY)
 async def replace_item(item_id: Id, body: ItemFields, service: Service) -> Item:
     """Create or replace an item. An omitted field goes back to its default."""
-    return _describe(await service.database.write(_edit, item_id, body, replace=True))
+    return await _save(service, item_id, body, replaces=True)
 
 
 @router.patch("/items/{item_id}")
 @allow(Role.API_KEY)
 async def patch_item(item_id: Id, body: ItemFields, service: Service) -> Item:
     """Create an item, or merge these fields into it (JSON Merge Patch)."""
-    return _describe(await service.database.write(_edit, item_id, body))
+    return await _save(service, item_id, body, replaces=False)
 
 
 @router.delete("/items/{item_id}", status_code=204)
 @allow(Role.API_KEY)
-async def retire_item(item_id: Id, query: Annotated[Retirement, Query()], service: Service, request: Request) -> None:
+async def retire_item(item_id: Id, query: Annotated[Retirement, Query()], service: Service, caller: Caller) -> None:
     """Take an item out of every list. Its events still teach the model, unless they are purged."""
     if query.purge:
-        admit(service.settings, request.scope, Role.ADMIN_KEY)
-    item = await service.database.read(_find, item_id)
-    await service.database.write(_edit, item_id, ItemFields(available=False))
-    if query.purge:
-        await service.database.rewrite(rewrites.purge_item, item.key)
+        caller.require(Role.ADMIN_KEY)
+    await service.database.read(_find, item_id)
+    await service.apply(Change(items=[ItemPatch(item_id=item_id, available=False)], purged=[item_id] * query.purge))
 
 
 def _find(connection: Connection, item_id: str) -> StoredItem:
@@ -113,13 +111,13 @@ def _find(connection: Connection, item_id: str) -> StoredItem:
     raise unknown_item(item_id, "item_id")
 
 
-def _edit(transaction: Transaction, item_id: str, fields: ItemFields, replace: bool = False) -> StoredItem:
+async def _save(service: Service, item_id: str, fields: ItemFields, replaces: bool) -> Item:
     if fields.item_id not in (None, item_id):
         raise InvalidError("item_id: differs from the id in the path; leave it out.")
     values: dict[str, Any] = dict(fields) | {"item_id": item_id}
     patch = ItemPatch.model_construct(fields.model_fields_set, **values)
-    catalogue.edit(transaction, [patch], replace)
-    return _find(transaction.connection, item_id)
+    await service.apply(Change(items=[patch], replaces=replaces))
+    return await read_item(item_id, service)
 
 
 def _describe(item: StoredItem) -> Item:

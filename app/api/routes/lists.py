@@ -1,6 +1,6 @@
 """Lists for users, items and whole pages, and margins."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated, cast
 
 from fastapi import Query
 from pydantic import Field
@@ -8,12 +8,13 @@ from pydantic import Field
 from app.api import metrics
 from app.api.http.caller import Role, allow
 from app.api.http.routing import Service, new_router
+from app.domain.strategies import Strategy
 from app.domain.values import Id, Strict
+from app.lists import margins
 from app.lists.options import ItemQuery, ListOptions, ListRequest, PageRequest, UserQuery
-from app.lists.replies import ItemList, Margin, Margins, Page, Recommendations, SimilarItems
+from app.lists.recommender import Request
+from app.lists.shapes import Margin, Margins, Page, Recommendations, SimilarItems
 from app.ranking.algorithms.options import Sampler
-
-Reply = TypeVar("Reply", bound=ItemList)
 
 router = new_router("Lists")
 
@@ -36,52 +37,59 @@ class Draw(Strict):
 @allow(Role.API_KEY)
 async def read_recommendations(user_id: Id, query: Annotated[UserQuery, Query()], service: Service) -> Recommendations:
     """What this user would rather see next. A user with no history gets what is popular lately."""
-    return _counted(await service.recommender.recommend(user_id, query.options))
+    return (await _serve(service, Request(user_id, [query.options])))[0]
 
 
 @router.post("/recommendations")
 @allow(Role.API_KEY)
 async def post_recommendations(body: ListRequest, service: Service) -> Recommendations:
     """A list for a cart or an anonymous visit, or your own candidates in order."""
-    return _counted(await service.recommender.answer(body))
+    return (await _serve(service, Request(body.user_id, [body], body, body.candidates)))[0]
 
 
 @router.get("/items/{item_id}/similar")
 @allow(Role.API_KEY)
 async def read_similar_items(item_id: Id, query: Annotated[ItemQuery, Query()], service: Service) -> SimilarItems:
     """The items most like this one, or the popular ones if nothing is known about it yet."""
-    options = query.options.model_copy(update={"strategy": "similar"})
-    return _counted(await service.recommender.related(query.user_id, item_id, options))
+    return await _related(service, item_id, query, "similar")
 
 
 @router.get("/items/{item_id}/together")
 @allow(Role.API_KEY)
 async def read_complements(item_id: Id, query: Annotated[ItemQuery, Query()], service: Service) -> SimilarItems:
     """The items that are bought with this one more often than chance explains. There may be fewer than `k`."""
-    options = query.options.model_copy(update={"strategy": "together"})
-    return _counted(await service.recommender.related(query.user_id, item_id, options))
+    return await _related(service, item_id, query, "together")
 
 
 @router.post("/pages")
 @allow(Role.API_KEY)
 async def post_page(body: PageRequest, service: Service) -> Page:
     """Several lists from one moment, with no item in two."""
-    return {"lists": [_counted(reply) for reply in (await service.recommender.page(body))["lists"]]}
+    return {"lists": await _serve(service, Request(body.user_id, body.options(), body))}
 
 
 @router.get("/users/{user_id}/margin")
 async def read_margin(user_id: Id, query: Annotated[Pair, Query()], service: Service) -> Margin:
     """How far this user's score for one item stands above their score for another."""
     options = ListOptions(placement=query.placement, item_id=query.item_id) if query.placement else None
-    return await service.recommender.margin(user_id, query.positive, query.negative, options)
+    return await margins.margin(service.recommender, user_id, query.positive, query.negative, options)
 
 
 @router.get("/users/{user_id}/margins")
 async def read_margins(user_id: Id, query: Annotated[Draw, Query()], service: Service) -> Margins:
     """Margins of triples drawn as training draws them: a positive from the history against an unseen item."""
-    return await service.recommender.margins(user_id, query.n, query.sampler)
+    return await margins.sampled_margins(service.recommender, user_id, query.n, query.sampler)
 
 
-def _counted(reply: Reply) -> Reply:
-    metrics.count_list(reply["strategy"], "stale" in reply)
-    return reply
+async def _serve(service: Service, request: Request) -> list[Recommendations]:
+    replies = await service.recommender.serve(request)
+    for reply in replies:
+        metrics.count_list(reply["strategy"], "stale" in reply)
+    return replies
+
+
+async def _related(service: Service, item_id: str, query: ItemQuery, strategy: Strategy) -> SimilarItems:
+    [reply] = await _serve(service, Request(query.user_id, [query.about(item_id, strategy)], required_item=item_id))
+    return cast(
+        SimilarItems, {"item_id": item_id} | {name: value for name, value in reply.items() if name != "user_id"}
+    )

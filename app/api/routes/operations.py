@@ -72,7 +72,7 @@ async def read_status(service: Service) -> Status:
     status = await service.database.read(read_deployment_status, settings.train_interval)
     unused = await service.database.read(ignored.read)
     books = await service.database.read(bookkeeping.read_standing)
-    await service.follower.catch_up(None)
+    await service.follower.catch_up()
     loaded_model = service.follower.loaded_model
     notes = loaded_model.stored.report["notes"] if loaded_model.stored else []
     return {

@@ -2,15 +2,15 @@
 
 from typing import Any, NotRequired
 
-from fastapi import Request
 from typing_extensions import TypedDict
 
-from app.api.http.caller import Role, admit, allow
-from app.api.http.routing import Service, new_router
+from app.api.http.caller import Role, allow
+from app.api.http.routing import Caller, Service, new_router
 from app.domain.users import UserFields, UserPatch
 from app.domain.values import Id
-from app.errors import ForbiddenError, InvalidError, NotFoundError
-from app.store.sql.database import Connection, Transaction
+from app.errors import InvalidError, NotFoundError
+from app.ingest.changes import Change
+from app.store.sql.database import Connection
 from app.store.users import user_attributes
 
 router = new_router("Users")
@@ -36,16 +36,16 @@ async def read_user(user_id: Id, service: Service) -> User:
 
 @router.put("/users/{user_id}")
 @allow(Role.API_KEY)
-async def replace_user(user_id: Id, body: UserFields, service: Service, request: Request) -> SavedUser:
+async def replace_user(user_id: Id, body: UserFields, service: Service, caller: Caller) -> SavedUser:
     """Create a user, or replace all their attributes. Their events stay."""
-    return _reply(user_id, await service.database.write(_edit, user_id, body, replace=True), service, request)
+    return await _save(service, caller, user_id, body, replaces=True)
 
 
 @router.patch("/users/{user_id}")
 @allow(Role.API_KEY)
-async def patch_user(user_id: Id, body: UserFields, service: Service, request: Request) -> SavedUser:
+async def patch_user(user_id: Id, body: UserFields, service: Service, caller: Caller) -> SavedUser:
     """Create a user, or merge these attributes into theirs (JSON Merge Patch)."""
-    return _reply(user_id, await service.database.write(_edit, user_id, body), service, request)
+    return await _save(service, caller, user_id, body, replaces=False)
 
 
 def _find(connection: Connection, user_id: str) -> dict[str, Any]:
@@ -54,17 +54,11 @@ def _find(connection: Connection, user_id: str) -> dict[str, Any]:
     raise NotFoundError(f"user_id: no event or attributes are stored for the user {user_id!r}.")
 
 
-def _edit(transaction: Transaction, user_id: str, fields: UserFields, replace: bool = False) -> dict[str, Any]:
+async def _save(service: Service, caller: Caller, user_id: str, fields: UserFields, replaces: bool) -> SavedUser:
     if fields.user_id not in (None, user_id):
         raise InvalidError("user_id: differs from the id in the path; leave it out.")
     patch = UserPatch.model_construct(fields.model_fields_set, user_id=user_id, attributes=fields.attributes)
-    user_attributes.edit(transaction, [patch], replace)
-    return _find(transaction.connection, user_id)
-
-
-def _reply(user_id: str, attributes: dict[str, Any], service: Service, request: Request) -> SavedUser:
-    try:
-        admit(service.settings, request.scope, Role.ADMIN_KEY)
-    except ForbiddenError:
+    await service.apply(Change(users=[patch], replaces=replaces))
+    if not caller.has(Role.ADMIN_KEY):
         return {"user_id": user_id}
-    return {"user_id": user_id, "attributes": attributes}
+    return {"user_id": user_id, "attributes": await service.database.read(_find, user_id)}

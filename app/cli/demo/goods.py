@@ -8,8 +8,8 @@ import numpy as np
 from app.domain import times
 from app.domain.events import Event
 from app.domain.items import ItemPatch
-from app.store.events import log
-from app.store.items import catalogue
+from app.ingest.apply import apply_now
+from app.ingest.changes import Change
 from app.store.shelves import placements
 from app.store.shelves.placements import StoredPlacement
 from app.store.sql.database import Database
@@ -64,8 +64,8 @@ def stock(database: Database) -> None:
             for line in _order(thing, random) if is_order else [thing]:
                 event = Event(user_id=f"shopper-{shopper}", item_id=f"{colour}-{line}", type=str(kind))
                 entries.append(event.entry(moment))
-    database.write(log.append, sorted(entries, key=lambda entry: entry.time))
-    database.write(catalogue.edit, [_item(*good, random) for good in goods])
+    apply_now(database, Change(events=sorted(entries, key=lambda entry: entry.time)))
+    apply_now(database, Change(items=[_item(*good, random) for good in goods]))
     for name, (description, options) in PLACEMENTS.items():
         stored = StoredPlacement(name, description, json.dumps(options | {"distinct_by": "family"}))
         database.write(placements.save, stored)

@@ -9,6 +9,8 @@ from app.cli.demo.goods import PLACEMENTS
 from app.domain import recommendation_ids, times
 from app.domain.events import Entry, Event
 from app.domain.recommendation_ids import NO_EXPERIMENT, Origin, ServedList
+from app.ingest.apply import apply_now
+from app.ingest.changes import Change
 from app.lists import experiments
 from app.lists.experiments import Variant
 from app.lists.options import PlacementOptions
@@ -17,7 +19,6 @@ from app.settings import Settings
 from app.store.books import flushes
 from app.store.books.flushes import Flush
 from app.store.books.participants import Exposure
-from app.store.events import log
 from app.store.items import catalogue
 from app.store.shelves import experiments as stored_experiments
 from app.store.sql.database import Database
@@ -44,7 +45,7 @@ def simulate(database: Database, settings: Settings) -> None:
         end = start + day * times.DAY
         moments = sorted(shop.random.randrange(end - times.DAY, end - times.HOUR) for _ in range(VISITORS_A_DAY))
         entries = [entry for n, moment in enumerate(moments) for entry in shop.visit(f"synthetic-{day}-{n}", moment)]
-        database.write(log.append, entries)
+        apply_now(database, Change(events=entries))
         database.write(flushes.record, Flush("demo", day, shop.lists, shop.exposures), end)
         shop.lists, shop.exposures = Counter(), []
         catch_up_now(database, settings, partial(int, end))

@@ -1,12 +1,14 @@
 """Importing events: every file is checked first, then all are stored in short transactions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from app.domain import times
 from app.domain.events import Entry
 from app.domain.vocabulary import RETURNS
+from app.ingest.apply import apply_now
+from app.ingest.changes import Change, Receipt
 from app.ingest.files import vendors
 from app.ingest.files.cells import dates
 from app.ingest.files.event_rows import STAGED, EventRows
@@ -14,16 +16,10 @@ from app.ingest.files.headers import EVENT_FIELDS, Wanted
 from app.ingest.files.options import Options, Reporter
 from app.ingest.files.readers.scratch import Scratch
 from app.ingest.files.table import Table, errors_named_after
-from app.store.events import fingerprints, keys, log
-from app.store.sql import commits
-from app.store.sql.database import Database, Transaction, give_way
-from app.store.sql.head import Head
-
-Result = TypeVar("Result")
+from app.store.events import fingerprints, keys
+from app.store.sql.database import Database, give_way
 
 CHUNK = 10_000
-# The keys of this many items take about 60 MB. Past that, each chunk looks its items up again.
-_MOST_KEYS = 500_000
 _TYPES_SHOWN = 50
 
 
@@ -92,28 +88,18 @@ class EventImport:
         type_names = [name for (name,) in self._scratch.run("SELECT DISTINCT type FROM staged")]
         database.read(keys.refuse_too_many_types, type_names)
         new = done = 0
-        known: dict[str, int] = {}
-        previous: Head | None = None
-
-        def continuing(transaction: Transaction, change: Callable[..., Result], *arguments: object) -> Result:
-            """Stop after a restore or a failover, when the `known` keys may belong to other items."""
-            nonlocal previous
-            if previous:
-                commits.require(transaction.connection, commits.Commit.of(previous), transaction.head)
-            previous = transaction.head  # The commit gives it its stamp.
-            return change(transaction, *arguments)
-
+        receipt = Receipt()
         with self._reporter.progress("Storing") as advance:
             first_heard = f"""SELECT item_id, least(min(nullif(time, {times.UNTIMED})), {times.now()})
                 FROM staged GROUP BY item_id ORDER BY item_id"""
             for page in self._scratch.pages(first_heard, CHUNK):
-                found = database.write(continuing, keys.of_items, dict(page))
-                if len(known) < _MOST_KEYS:
-                    known |= found
+                receipt = apply_now(database, Change(first_heard=dict(page), follows=receipt))
                 give_way()
             # No `give_way` is needed here: other writers get their turn while the next page is fetched.
             for entries in self._entries_not_held(database) if self._has_former else self.entries():
-                new += sum(database.write(continuing, log.append, entries, known))
+                if entries:
+                    receipt = apply_now(database, Change(events=entries, follows=receipt))
+                    new += receipt.new_events
                 done += CHUNK
                 advance(min(done / self.size, 1))
         return new

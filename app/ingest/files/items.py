@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from app.domain.events import fingerprint
 from app.domain.items import ItemPatch
 from app.errors import InvalidError
+from app.ingest.apply import apply_now
+from app.ingest.changes import Change
 from app.ingest.files import vendors
 from app.ingest.files.cells import dates
 from app.ingest.files.cells.nested import json_or_text, split
@@ -74,7 +76,7 @@ class ItemImport(PatchImport[ItemPatch]):
         """One vector of a new length goes first, so that nothing is stored if the catalogue refuses that length."""
         if len(patch.vector or ()) == database.read(read_head).vector_length:
             return 0
-        return database.write(catalogue.edit, [patch])
+        return apply_now(database, Change(items=[patch])).new_items
 
     def _store_chunk(self, database: Database, chunk: Sequence[Staged]) -> int:
         """An item whose rows are the ones that were last applied to it is passed over, with no write."""
@@ -85,10 +87,10 @@ class ItemImport(PatchImport[ItemPatch]):
         patches = self._patches([row for row in chunk if stored.get(row.id) != digests[row.id]])
         if not patches:
             return 0
-        new, changed = database.write(catalogue.apply_rows, patches, digests, self._replaces)
-        self._changed += changed
+        receipt = apply_now(database, Change(items=patches, replaces=self._replaces, row_digests=digests))
+        self._changed += receipt.changed_items
         give_way()
-        return new
+        return receipt.new_items
 
     def summary(self) -> str:
         first = self._first_with_vector

@@ -3,6 +3,8 @@
 from pydantic_core import to_json
 
 from app.errors import InvalidError
+from app.ingest.apply import apply_now
+from app.ingest.changes import Change
 from app.ingest.files.names import listed
 from app.ingest.files.readers.scratch import Scratch, json_rows
 from app.ingest.files.table import Table
@@ -43,7 +45,7 @@ class Retirement:
 
     def carry_out(self) -> None:
         for page in self._scratch.pages("FROM lacking", catalogue.PAGE):
-            self._database.write(catalogue.retire, [id_ for (id_,) in page])
+            apply_now(self._database, Change(retired=[id_ for (id_,) in page]))
             give_way()
 
     def _refuse_if_doubtful(self, table: Table, available: int) -> None:

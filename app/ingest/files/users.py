@@ -5,13 +5,14 @@ from pathlib import Path
 
 from app.domain.users import UserPatch
 from app.errors import InvalidError
+from app.ingest.apply import apply_now
+from app.ingest.changes import Change
 from app.ingest.files.headers import USER_FIELDS, Wanted
 from app.ingest.files.options import Options, Reporter
 from app.ingest.files.patches import PatchImport, Staged
 from app.ingest.files.readers.scratch import Scratch
 from app.ingest.files.table import Table, errors_named_after
 from app.store.sql.database import Database, give_way
-from app.store.users import user_attributes
 
 
 class UserImport(PatchImport[UserPatch]):
@@ -32,6 +33,6 @@ class UserImport(PatchImport[UserPatch]):
         return f"{self.size:,} users"
 
     def _store_chunk(self, database: Database, chunk: Sequence[Staged]) -> int:
-        new = database.write(user_attributes.edit, self._patches(chunk))
+        new = apply_now(database, Change(users=self._patches(chunk))).new_users
         give_way()
         return new

@@ -119,14 +119,10 @@ def _run_epochs(
 
 def _can_resume(start: Factors, hyperparameters: Hyperparameters, feedback: Feedback) -> bool:
     """Whether `start` has the same recipe and width, and knows the items of most positives."""
-    same_recipe = bool(len(start.users)) == (hyperparameters.recipe == "bpr")
-    same_width = start.items.shape[1] == hyperparameters.factors
     popularity = feedback.popularity[: len(start.known)]
-    return (
-        same_recipe
-        and same_width
-        and bool(popularity[start.known[: len(popularity)]].sum() > feedback.popularity.sum() / 2)
-    )
+    knows_most = popularity[start.known[: len(popularity)]].sum() > feedback.popularity.sum() / 2
+    is_alike = (start.recipe, start.items.shape[1]) == (hyperparameters.recipe, hyperparameters.factors)
+    return is_alike and bool(knows_most)
 
 
 def _factors(sgd: ParallelSgd, content: Content) -> Factors:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.ranking.algorithms.feedback import Feedback
-from app.ranking.algorithms.pool import Pool
+from app.ranking.algorithms.pool import Cluster, Pool
 from app.ranking.algorithms.recipe import Recipe
 from app.ranking.data.events import Floats, Rows
 
@@ -59,6 +59,7 @@ class ParallelSgd:
     def _round(self, assignments: list[list[ShardTask]]) -> list[float]:
         arguments = [[self._arguments(task) for task in tasks] for tasks in assignments]
         merges, losses = [_Merge(array) for array in self.recipe.arrays], []
+        assert isinstance(self.pool, Cluster)
         replies = self.pool.at_once(_learn_on_a_copy, self.recipe, arguments)
         for tasks, (results, changes) in zip(assignments, replies, strict=True):
             for task, (loss, users) in zip(tasks, results, strict=True):

@@ -33,8 +33,6 @@ class Pool:
     """Starts a call, and gives a future."""
     share: Callable[[Any], Any]
     """Gives what to pass to `submit` in place of a large value, so that it travels to each worker once."""
-    spread: Callable[[Callable[..., Any], Any, list[Any]], list[Any]]
-    """Starts each task on a worker of its own. Its futures are cancelled if the shared value is lost on the way."""
     result: Callable[[Any], Any]
     """Waits for a future."""
 
@@ -48,6 +46,12 @@ class Pool:
                 yield self.result(running.popleft())
         while running:
             yield self.result(running.popleft())
+
+
+@dataclass(frozen=True)
+class Cluster(Pool):
+    spread: Callable[[Callable[..., Any], Any, list[Any]], list[Any]]
+    """Starts each task on a worker of its own. Its futures are cancelled if the shared value is lost on the way."""
 
     def at_once(self, work: Callable[[Shared, Task], Result], shared: Shared, tasks: list[Task]) -> list[Result]:
         """For one task on each worker, where sending `shared` is much of the cost."""
@@ -65,11 +69,8 @@ def open_pool(threads: int, dask_address: str | None) -> Iterator[Pool]:
 
 @contextmanager
 def _threads(count: int) -> Iterator[Pool]:
-    def spread(work: Callable[..., Any], shared: Any, tasks: list[Any]) -> list[Any]:
-        return [executor.submit(work, shared, task) for task in tasks]
-
     with threadpool_limits(1), ThreadPoolExecutor(count) as executor:
-        yield Pool(count, executor.submit, _same, spread, Future.result)
+        yield Pool(count, executor.submit, _same, Future.result)
 
 
 @contextmanager
@@ -112,7 +113,7 @@ def _cluster(address: str) -> Iterator[Pool]:
     with client, config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         with _reaching_workers():
             client.wait_for_workers(1, CONNECT_SECONDS)
-        yield Pool(sum(client.nthreads().values()), submit, share, spread, result)
+        yield Cluster(sum(client.nthreads().values()), submit, share, result, spread)
 
 
 def _on_a_worker(work: Callable[..., Result], *arguments: Any) -> Result:

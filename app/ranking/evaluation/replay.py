@@ -12,7 +12,7 @@ from app.ranking.data.tokens import Hashes
 from app.ranking.model.model import Model
 from app.ranking.model.network import Network
 from app.ranking.scoring.scorer import Scorer
-from app.ranking.scoring.top_k import query_of
+from app.ranking.scoring.top_k import top_of
 from app.ranking.signals.item_scores import ItemScores
 from app.ranking.signals.popularity import ALL_TIME, COUNT_INPUTS
 from app.ranking.signals.profile import NO_TOKENS, Profile
@@ -90,7 +90,7 @@ class Replay:
         return self._counts.scores()
 
     def top(self, scores: Floats, k: int, excluded: Rows) -> Rows:
-        return query_of(scores[: len(self.allowed)], k, excluded, self.allowed).answer()[0]
+        return top_of(scores[: len(self.allowed)], k, excluded, self.allowed)[0]
 
 
 def ruled_out(profile: Profile) -> Rows:

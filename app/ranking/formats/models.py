@@ -1,4 +1,4 @@
-"""A model as stored bytes. Every stored name is spelt out here, so a field in memory can be renamed freely."""
+"""A model as stored bytes. Every stored name is spelt out here, and is also the name of a field in memory."""
 
 from collections.abc import Callable, Mapping
 from mmap import mmap
@@ -23,33 +23,11 @@ _READERS: dict[int, Callable[[dict[str, Any], Arrays], tuple[dict[str, Any], Arr
     2: lambda details, arrays: (details, arrays),
 }
 
-# Stored names, and the field that each one holds.
-_FACTORS = {"users": "users", "items": "items", "known": "known", "contexts": "contexts", "gains": "gains"}
-_PROJECTION = {
-    "centre": "centre",
-    "components": "components",
-    "categories": "categories",
-    "vector_weights": "vector_weights",
-    "category_weights": "category_weights",
-}
-_NETWORK = {
-    "constant": "constant",
-    "linear": "linear",
-    "output": "output",
-    "offsets": "offsets",
-    "hidden": "hidden",
-    "low": "low",
-    "high": "high",
-}
-_WEIGHTS = {"gate": "gate", "value": "value"}
-_SEARCH = {
-    "inputs": "inputs",
-    "settings": "settings",
-    "metrics": "metrics",
-    "notes": "notes",
-    "events_at_search": "events_at_search",
-    "events_since_search": "events_since_search",
-}
+_FACTORS = "users", "items", "known", "contexts", "gains"
+_PROJECTION = "centre", "components", "categories", "vector_weights", "category_weights"
+_NETWORK = "constant", "linear", "output", "offsets", "hidden", "low", "high"
+_WEIGHTS = "gate", "value"
+_SEARCH = "inputs", "settings", "metrics", "notes", "events_at_search", "events_since_search"
 
 
 def write_model(model: Model) -> bytes:
@@ -106,9 +84,9 @@ def _read_blend(
     return blend
 
 
-def _stored(holder: object, names: Mapping[str, str]) -> dict[str, Any]:
-    return {name: getattr(holder, field) for name, field in names.items()}
+def _stored(holder: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(holder, name) for name in names}
 
 
-def _fields(stored: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
-    return {field: stored[name] for name, field in names.items()}
+def _fields(stored: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: stored[name] for name in names}

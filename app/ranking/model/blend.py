@@ -3,9 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
-from app.ranking.data.events import Floats
 from app.ranking.model.network import Network
 
 
@@ -15,10 +12,6 @@ class Weights(NamedTuple):
     gate: Network
     value: Network
     floor: float | None = None  # The least part that a sparse signal gives an item that it has found.
-
-    def gains(self, user_inputs: Floats) -> Floats:
-        gains: Floats = np.exp(self.gate(user_inputs)[:, 0])
-        return gains
 
 
 # By the name of the signal.

@@ -44,6 +44,11 @@ class Factors:
     projection: Projection
 
     @property
+    def recipe(self) -> str:
+        """Which recipe made them: only BPR learns a vector for each user."""
+        return "bpr" if len(self.users) else "sequential"
+
+    @property
     def arrays(self) -> list[NDArray[Any]]:
         return [self.users, self.items, self.known, self.contexts, self.gains, *vars(self.projection).values()]
 

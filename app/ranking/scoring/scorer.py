@@ -3,13 +3,16 @@
 Lists, margins, explanations and every offline figure come from here.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 from app.ranking.data.events import Events, Floats, ItemFeatures, Mask, Rows
 from app.ranking.data.returns import cancel_returned
 from app.ranking.data.tokens import Hashes
 from app.ranking.model.model import Model
-from app.ranking.scoring.top_k import ItemIndex, Query
+from app.ranking.scoring.top_k import ItemIndex, Query, Top
 from app.ranking.signals.popularity import ALL_TIME, SHOWN, item_count_of
-from app.ranking.signals.profile import NO_TOKENS, Profile
+from app.ranking.signals.profile import NO_TOKENS, Profile, Profiles
 from app.ranking.signals.segments import Segments
 from app.ranking.signals.signal import Prior, ScoreTerms, Signal, Sparse
 from app.ranking.signals.state import LiveState
@@ -30,27 +33,30 @@ class Scorer:
         self._signals = [signal for signal in state.signals if signal.name in blend or not signal.needs_blend]
         self._index = ItemIndex(self.taste.vectors.trained)
         self.grow(len(self.taste.vectors.trained))
+        self.stranger = self.profile(None, Events.of())
 
-    def query(
-        self, profile: Profile, k: int, excluded: Rows, allowed: Mask | None = None, boost: Floats | None = None
-    ) -> Query:
-        """The sum over all items, as a query that the index can answer alone or in a batch."""
-        terms = ScoreTerms()
-        for signal in self.signals_for(profile):
-            signal.add_to(terms, profile)
-        if boost is not None:
-            terms.add_to_all(boost)
-        return Query(self._index, self.item_count, terms, k, excluded, allowed)
+    def rank_all(self, queries: Sequence[Query]) -> list[Top]:
+        """Queries that are alike but for their user go through each signal, and the scan, together."""
+        alike = defaultdict[tuple[int, int, tuple[Signal, ...]], list[int]](list)
+        for place, query in enumerate(queries):
+            signals = self.signals_for(query.profile) if query.profile else []
+            alike[id(query.allowed), id(query.added), tuple(signals)].append(place)
+        tops: dict[int, Top] = {}
+        for (_, _, shared), places in alike.items():
+            own, terms = [queries[place] for place in places], ScoreTerms()
+            if shared:
+                profiles = Profiles.of([query.profile for query in own if query.profile], self.state.popularity)
+                for signal in shared:
+                    signal.add_to(terms, profiles)
+            tops.update(zip(places, self._index.search(own, terms, self.item_count), strict=True))
+        return [tops[place] for place in range(len(queries))]
+
+    def rank(self, profile: Profile, k: int, excluded: Rows, allowed: Mask | None = None) -> Sparse:
+        return self.rank_all([Query(profile, k, excluded, allowed)])[0][:2]
 
     def parts(self, profile: Profile, rows: Rows) -> dict[str, Floats]:
-        """The same sum for a few items, term by term."""
+        """The score of a few items, term by term."""
         return {signal.name: signal.part(profile, rows) for signal in self.signals_for(profile)}
-
-    def rank(
-        self, profile: Profile, k: int, excluded: Rows, allowed: Mask | None = None, boost: Floats | None = None
-    ) -> Sparse:
-        """The exact top `k` rows and their scores, best first and ties by row."""
-        return self.query(profile, k, excluded, allowed, boost).answer()
 
     def profile(
         self,

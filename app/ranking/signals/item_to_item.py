@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.ranking.data.events import Floats, Rows
 from app.ranking.data.history import HistorySummary
@@ -11,8 +12,8 @@ from app.ranking.kernels.jit import kernel
 from app.ranking.model.blend import Weights
 from app.ranking.model.network import Network
 from app.ranking.signals.popularity import ITEM_INPUTS
-from app.ranking.signals.profile import USER_INPUTS, Profile
-from app.ranking.signals.signal import OPEN_GATE, Prior, SparseSignal, lookup
+from app.ranking.signals.profile import USER_INPUTS, Profile, Profiles
+from app.ranking.signals.signal import OPEN_GATE, Prior, SparseSignal, joined, lookup
 
 # How much a piece of evidence is worth depends on how popular its item is anyway, and on who asks.
 CONTEXT_INPUTS = (*ITEM_INPUTS, *(f"user_{name}" for name in USER_INPUTS))
@@ -37,8 +38,11 @@ class ItemToItem(SparseSignal):
         return len(profile.summary.recent) > 0
 
     def candidates(self, profile: Profile) -> tuple[Rows, Floats]:
-        rows, evidence = self.evidence(profile.user, profile.summary)
-        return rows, _side_by_side(evidence, self.popularity.inputs(rows), profile.inputs(self.popularity))
+        return self.all_candidates(Profiles.of([profile], self.popularity))[1:]
+
+    def all_candidates(self, profiles: Profiles) -> tuple[list[int], Rows, Floats]:
+        sizes, rows, evidence = joined([self.evidence(profile.user, profile.summary) for profile in profiles.each])
+        return sizes, rows, _side_by_side(evidence, self.popularity.inputs(rows), profiles.inputs, np.array(sizes))
 
     def sources(self, profile: Profile, rows: Rows) -> Floats:
         """The evidence that each recent item gives when it stands alone."""
@@ -56,14 +60,16 @@ class ItemToItem(SparseSignal):
 
 
 @kernel
-def _side_by_side(evidence: Floats, item_inputs: Floats, user_inputs: Floats) -> Floats:
-    own = evidence.shape[1]
+def _side_by_side(evidence: Floats, item_inputs: Floats, user_inputs: Floats, sizes: NDArray[np.int64]) -> Floats:
+    own, start = evidence.shape[1], 0
     inputs = np.empty((len(evidence), own + len(CONTEXT_INPUTS)), np.float32)
-    for row in range(len(inputs)):
-        for column in range(own):
-            inputs[row, column] = evidence[row, column]
-        for column in range(len(ITEM_INPUTS)):
-            inputs[row, own + column] = item_inputs[row, column]
-        for column in range(len(USER_INPUTS)):
-            inputs[row, own + len(ITEM_INPUTS) + column] = user_inputs[0, column]
+    for user, size in enumerate(sizes):
+        for row in range(start, start + size):
+            for column in range(own):
+                inputs[row, column] = evidence[row, column]
+            for column in range(len(ITEM_INPUTS)):
+                inputs[row, own + column] = item_inputs[row, column]
+            for column in range(len(USER_INPUTS)):
+                inputs[row, own + len(ITEM_INPUTS) + column] = user_inputs[user, column]
+        start += size
     return inputs

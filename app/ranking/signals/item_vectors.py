@@ -12,6 +12,7 @@ class ItemVectors:
     def __init__(self, factors: Factors | None) -> None:
         self._factors = factors
         self.trained: Floats = factors.items if factors else np.zeros((0, 1), np.float32)
+        self.blank = np.zeros(self.trained.shape[1], np.float32)
         # How far each placed item stands from its trained vector, in arrays with room to grow.
         self._slots: dict[int, int] = {}
         self._rows = np.zeros(0, np.int32)
@@ -38,10 +39,10 @@ class ItemVectors:
             vectors[slots >= 0] += self._shifts[slots[slots >= 0]]
         return vectors
 
-    def corrections(self, vector: Floats) -> list[tuple[Rows, Floats]]:
-        """What the placed items, if any, add to `trained @ vector`."""
+    def corrections(self, vectors: Floats) -> list[tuple[Rows, Floats]]:
+        """For each vector, what the placed items add to `trained @ vector`. Empty if none is placed."""
         count = len(self._slots)
-        return [(self._rows[:count], self._shifts[:count] @ vector)] if count else []
+        return [(self._rows[:count], self._shifts[:count] @ vector) for vector in vectors] if count else []
 
     def cosines(self, vector: Floats, item_count: int) -> Floats:
         cosines = np.zeros(item_count, np.float32)

@@ -1,7 +1,8 @@
 """One user, as the signals see them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -65,6 +66,17 @@ class Profile:
             sizes, flags = (len(seen), timestamps, visit_size), (self.personal and len(seen) > 0, self.is_anonymous)
             self._inputs = popularity.version, _inputs(*sizes, wait, *flags, popularity.inputs(recent), lags, strengths)
         return self._inputs[1]
+
+
+class Profiles(NamedTuple):
+    """Users who are ranked for together, and a row of `USER_INPUTS` for each."""
+
+    each: Sequence[Profile]
+    inputs: Floats
+
+    @classmethod
+    def of(cls, each: Sequence[Profile], popularity: Popularity) -> Self:
+        return cls(each, np.concatenate([profile.inputs(popularity) for profile in each]))
 
 
 @kernel

@@ -10,7 +10,7 @@ from app.ranking.model.blend import Weights
 from app.ranking.model.network import Network
 from app.ranking.signals.pair_memory import FIRST_FREE_COLUMN, Pairs, forget_users, look_up, new_pairs, recall
 from app.ranking.signals.popularity import ALL_TIME, Popularity
-from app.ranking.signals.profile import Profile
+from app.ranking.signals.profile import Profile, Profiles
 from app.ranking.signals.signal import OPEN_GATE, Arrays, Features, Prior, ScoreTerms, Signal
 
 # Distinct users who were shown an item, who chose it after that, and who disliked it.
@@ -81,12 +81,12 @@ class Reception(Signal):
         present = inputs.sum(axis=1) > 0
         return Features(present, inputs[present])
 
-    def add_to(self, terms: ScoreTerms, profile: Profile) -> None:
+    def add_to(self, terms: ScoreTerms, profiles: Profiles) -> None:
         self._keep_up_with_items()
         if not self._scores[1] or len(self._scores[0]) != len(self._users):
             everything = np.arange(len(self._users), dtype=np.int32)
             self._scores = self.weights.value(self._inputs(everything))[0], self._usual_rate()
-        terms.add_to_all(self._scores[0])
+        terms.shared.append(self._scores[0])
 
     def _usual_rate(self) -> float:
         rate = (self._totals[_CLICKED] + _PRIOR_RATE * _PRIOR_IMPRESSIONS) / (self._totals[_SHOWN] + _PRIOR_IMPRESSIONS)

@@ -10,8 +10,18 @@ from app.ranking.data.history import log_wait
 from app.ranking.kernels.jit import kernel
 from app.ranking.model.blend import Weights
 from app.ranking.model.network import Network
-from app.ranking.signals.profile import Profile
-from app.ranking.signals.signal import OPEN_GATE, Prior, Reason, ScoreTerms, Sparse, SparseSignal, lookup
+from app.ranking.signals.profile import Profile, Profiles
+from app.ranking.signals.signal import (
+    OPEN_GATE,
+    Prior,
+    Reason,
+    ScoreTerms,
+    Sparse,
+    SparseSignal,
+    SparseTerm,
+    joined,
+    lookup,
+)
 
 # All are logs. The strengths tell an item that is waiting in a cart from one that was bought.
 INPUTS = "events", "recent_events", "lag", "time_since", "timestamps", "items", "strength", "latest_strength"
@@ -41,24 +51,22 @@ class Repeats(SparseSignal):
             seen, history.items, history.times, history.strengths, history.kinds, history.times.argsort()
         )
 
-    def encode(self, profile: Profile) -> Sparse | None:
+    def encode(self, profile: Profile) -> Sparse:
         """The part itself, since it depends on the history alone."""
         seen, inputs = self.candidates(profile)
         lifts = self.weights.value(inputs)[0]
-        return (seen[lifted], lifts[lifted]) if len(lifted := (lifts > 0).nonzero()[0]) else None
+        return seen[lifted := lifts > 0], lifts[lifted]
 
     def applies_to(self, profile: Profile) -> bool:
         return len(profile.summary.seen) > 0
 
-    def add_to(self, terms: ScoreTerms, profile: Profile) -> None:
-        if lifts := profile.encoded[self.name]:
-            terms.sparse.append(lifts)
+    def add_to(self, terms: ScoreTerms, profiles: Profiles) -> None:
+        terms.sparse.append(SparseTerm(*joined([profile.encoded[self.name] for profile in profiles.each])))
 
     def part(self, profile: Profile, rows: Rows) -> Floats:
-        part = np.zeros(len(rows), np.float32)
-        if lifts := profile.encoded[self.name]:
-            present, places = lookup(lifts[0], rows)
-            part[present] = lifts[1][places]
+        part, (lifted, lifts) = np.zeros(len(rows), np.float32), profile.encoded[self.name]
+        present, places = lookup(lifted, rows)
+        part[present] = lifts[places]
         return part
 
 

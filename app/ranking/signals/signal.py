@@ -1,7 +1,7 @@
 """What every signal is: some live state, named inputs, and a part of the score."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,12 +14,11 @@ from app.ranking.model.blend import Weights
 from app.ranking.model.model import Model
 from app.ranking.model.network import Network
 from app.ranking.signals.popularity import Popularity
-from app.ranking.signals.profile import USER_INPUTS, Profile
+from app.ranking.signals.profile import USER_INPUTS, Profile, Profiles
 
 Arrays = dict[str, NDArray[Any]]
 Sparse = tuple[Rows, Floats]
 OPEN_GATE = Network.linear_in((), [[]])
-_ONE = np.ones(1, np.float32)
 
 
 class Prior(NamedTuple):
@@ -46,16 +45,22 @@ class Reason(NamedTuple):
     text: str
 
 
+class SparseTerm(NamedTuple):
+    """Some items' parts for each of several users, one user's after another's."""
+
+    sizes: Sequence[int]
+    rows: Rows
+    scores: Floats
+
+
 @dataclass(slots=True)
 class ScoreTerms:
-    """One user's score for every item, in the three forms that the top-k scan adds up."""
+    """Several users' scores for every item, in the three forms that the top-k scan adds up."""
 
-    vector: Floats | None = None  # Multiplies the items' trained factors.
-    dense: list[tuple[Floats, Floats]] = field(default_factory=list)  # Weights, and a row of scores for each.
-    sparse: list[Sparse] = field(default_factory=list)
-
-    def add_to_all(self, scores: Floats) -> None:
-        self.dense.append((_ONE, scores[None]))
+    vectors: Floats | None = None  # A row for each user, which multiplies the items' trained factors.
+    mixed: tuple[Floats, Floats] | None = None  # A row of weights for each user, and of item scores for each weight.
+    shared: list[Floats] = field(default_factory=list)  # Item scores that are the same for every user.
+    sparse: list[SparseTerm] = field(default_factory=list)
 
 
 class Signal:
@@ -105,15 +110,17 @@ class Signal:
 
     def use(self, model: Model | None, weights: Weights) -> None:
         self.weights = weights._replace(gate=weights.gate.over(USER_INPUTS), value=weights.value.over(self.inputs))
-        self._fixed_gains = np.exp(weights.gate.constant) if weights.gate.is_constant() else None
+        self._is_gate_fixed = weights.gate.is_constant()
 
-    def gains(self, profile: Profile) -> Floats:
-        return (
-            self._fixed_gains if self._fixed_gains is not None else self.weights.gains(profile.inputs(self.popularity))
-        )
+    def gains(self, user_inputs: Floats) -> Floats:
+        """A row for each output of the gate, with a column for each user."""
+        gains: Floats = np.exp(self.weights.gate(user_inputs))
+        return gains
 
-    def _weigh(self, profile: Profile, inputs: Floats) -> Floats:
-        part = self.gains(profile) @ self.weights.value(inputs)
+    def _weigh(self, user_inputs: Floats, sizes: Sequence[int], inputs: Floats) -> Floats:
+        """Each user has as many rows of `inputs` as `sizes` says."""
+        gains = self.gains(user_inputs[:1]) if self._is_gate_fixed else self.gains(user_inputs).repeat(sizes, axis=1)
+        part: Floats = np.add.reduce(gains * self.weights.value(inputs))
         return part if self.weights.floor is None else np.maximum(part, self.weights.floor)
 
     # Scoring.
@@ -130,12 +137,12 @@ class Signal:
         """The inputs for these items, from which the blend learns."""
 
     @abstractmethod
-    def add_to(self, terms: ScoreTerms, profile: Profile) -> None:
-        """Add its part for every item, in the form that is quickest to scan."""
+    def add_to(self, terms: ScoreTerms, profiles: Profiles) -> None:
+        """Add its part for every item and each user, in the form that is quickest to scan."""
 
     def part(self, profile: Profile, rows: Rows) -> Floats:
         part, (present, inputs) = np.zeros(len(rows), np.float32), self.features(profile, rows)
-        part[present] = self._weigh(profile, inputs)
+        part[present] = self._weigh(profile.inputs(self.popularity), [len(inputs)], inputs)
         return part
 
     # Explaining.
@@ -158,9 +165,18 @@ class SparseSignal(Signal):
     def features(self, profile: Profile, rows: Rows) -> Features:
         return Features.among(*self.candidates(profile), rows)
 
-    def add_to(self, terms: ScoreTerms, profile: Profile) -> None:
-        rows, inputs = self.candidates(profile)
-        terms.sparse.append((rows, self._weigh(profile, inputs)))
+    def add_to(self, terms: ScoreTerms, profiles: Profiles) -> None:
+        sizes, rows, inputs = self.all_candidates(profiles)
+        terms.sparse.append(SparseTerm(sizes, rows, self._weigh(profiles.inputs, sizes, inputs)))
+
+    def all_candidates(self, profiles: Profiles) -> tuple[list[int], Rows, Floats]:
+        return joined([self.candidates(profile) for profile in profiles.each])
+
+
+def joined(found: Sequence[Sparse]) -> tuple[list[int], Rows, Floats]:
+    """How many items each user has, and then all users' items and values."""
+    rows, values = zip(*found, strict=True)
+    return list(map(len, rows)), np.concatenate(rows), np.concatenate(values)
 
 
 def lookup(keys: NDArray[Any], wanted: NDArray[Any]) -> tuple[Mask, NDArray[np.intp]]:

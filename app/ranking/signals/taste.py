@@ -10,8 +10,8 @@ from app.ranking.model.factors import DECAYS, Terms
 from app.ranking.model.model import Model
 from app.ranking.model.network import Network
 from app.ranking.signals.item_vectors import ItemVectors
-from app.ranking.signals.profile import USER_INPUTS, Profile
-from app.ranking.signals.signal import Features, Prior, Reason, ScoreTerms, Signal
+from app.ranking.signals.profile import USER_INPUTS, Profile, Profiles
+from app.ranking.signals.signal import Features, Prior, Reason, ScoreTerms, Signal, SparseTerm, joined
 
 
 class Taste(Signal):
@@ -49,14 +49,16 @@ class Taste(Signal):
         return vector if terms and (vector := terms.own + terms.vectors.sum(0)).any() else None
 
     def weight(self, profile: Profile) -> float:
-        return self._scale * float(self.gains(profile)[0])
+        return self._scale * float(self.gains(profile.inputs(self.popularity))[0, 0])
 
     def features(self, profile: Profile, rows: Rows) -> Features:
         vector = profile.encoded[self.name]
         products = np.zeros(len(rows), np.float32) if vector is None else self.vectors[rows] @ vector * self._scale
         return Features(np.ones(len(rows), np.bool_), products[:, None])
 
-    def add_to(self, terms: ScoreTerms, profile: Profile) -> None:
-        if (vector := profile.encoded[self.name]) is not None:
-            terms.vector = vector * self.weight(profile)
-            terms.sparse += self.vectors.corrections(terms.vector)
+    def add_to(self, terms: ScoreTerms, profiles: Profiles) -> None:
+        blank = self.vectors.blank
+        vectors = np.array([blank if (own := one.encoded[self.name]) is None else own for one in profiles.each])
+        terms.vectors = vectors * (self._scale * self.gains(profiles.inputs)[0, :, None])
+        if corrections := self.vectors.corrections(terms.vectors):
+            terms.sparse.append(SparseTerm(*joined(corrections)))

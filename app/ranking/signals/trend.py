@@ -17,7 +17,7 @@ from app.ranking.signals.popularity import (
     MINUTES_A_WEEK,
     MOMENTUM_INPUTS,
 )
-from app.ranking.signals.profile import USER_HALF_LIFE, USER_INPUTS, Profile
+from app.ranking.signals.profile import USER_HALF_LIFE, USER_INPUTS, Profile, Profiles
 from app.ranking.signals.signal import Features, Prior, Reason, ScoreTerms, Signal
 
 # One more user raises every count and momentum, and resets the idle time, so with these it never lowers a score.
@@ -60,9 +60,9 @@ class Trend(Signal):
     def features(self, profile: Profile, rows: Rows) -> Features:
         return Features(np.ones(len(rows), np.bool_), self.popularity.inputs(rows))
 
-    def add_to(self, terms: ScoreTerms, profile: Profile) -> None:
+    def add_to(self, terms: ScoreTerms, profiles: Profiles) -> None:
         if self._scores:
-            terms.dense.append((self.gains(profile), self._scores.scores()))
+            terms.mixed = self.gains(profiles.inputs).T.copy(), self._scores.scores()
 
     def reason_for(self, row: int) -> Reason:
         rows, has_run = np.array([row], np.int32), self.popularity.minute

@@ -61,7 +61,7 @@ def learn(snapshot: Snapshot, options: Options, previous: Model | None, progress
         return Outcome("skipped", "Training needs positive events on at least two items.")
     rng = np.random.default_rng(options.seed)
     with threadpool_limits(1):
-        routine = previous and _carry_on(snapshot, options, previous, rng)
+        routine = previous and _carry_on(snapshot, options, previous)
         findings = routine or _search(snapshot, options, previous is not None, rng, stage(progress, 0, 0.7))
         search = findings.search
         settings = _settings(search, options, searched=not routine and search.metrics is not None)
@@ -82,31 +82,50 @@ def learn(snapshot: Snapshot, options: Options, previous: Model | None, progress
 
 
 def learn_changes(
-    part: Snapshot, state: LiveState, options: Options, previous: Model, progress: Progress
-) -> Outcome | None:
-    """From the users with fresh events, and the state as of the previous model, which it carries on.
-
-    None if that will not do, and the whole log is needed.
-    """
+    part: Snapshot, state: LiveState, options: Options, previous: Model, search: SearchResult, progress: Progress
+) -> Outcome:
+    """From the users with fresh events, and the state as of the previous model, which it carries on."""
     with threadpool_limits(1):
-        if not (findings := _carry_on(part, options, previous, np.random.default_rng(options.seed), state)):
-            return None
         state.carry_on(part)
-        search, is_known = findings.search, resized(previous.factors.known, part.item_count)
+        is_known = resized(previous.factors.known, part.item_count)
         popularity = (state.popularity.counts[: part.item_count, ALL_TIME] * is_known).astype(np.intp)
-        on_new_items = np.count_nonzero(~is_known[part.events.of_kind(Kind.POSITIVE).items])
-        if on_new_items > _MUCH_CHANGE * popularity.sum():
-            return None
         # Sending the items to a cluster would take longer than this fit does.
         local, hyperparameters = replace(options, dask_address=None), Hyperparameters.from_settings(search.settings)
         result = fit(replace(part, popularity=popularity), hyperparameters, local, progress, start=previous.factors)
     if gate.has_diverged(result.factors):
-        return None
-    model, settings = (
-        replace(previous, factors=result.factors, search=search),
-        _settings(search, options, searched=False),
-    )
+        return Outcome("rejected", "Training diverged.")
+    model, settings = replace(previous, factors=result.factors, search=search), _settings(search, options, False)
     return Outcome("published", None, model, settings, search.metrics, result.losses, search.notes)
+
+
+def why_search_again(snapshot: Snapshot, options: Options, search: SearchResult) -> str | None:
+    if search.inputs != _search_inputs(snapshot, options):
+        return "A setting has changed, or items or users have a new kind of feature."
+    if snapshot.spill.parts and search.settings["recipe"] == "bpr":
+        return "The recipe `bpr` needs the whole log at once."
+    added = search.events_since_search + snapshot.fresh + snapshot.spill.fresh
+    if added + abs(search.events_at_search + added - snapshot.size) > _MUCH_CHANGE * search.events_at_search:
+        return "A quarter of the events have changed since the last search for settings."
+    return None
+
+
+def remeasured(
+    snapshot: Snapshot, options: Options, model: Model, search: SearchResult, state: LiveState | None = None
+) -> SearchResult:
+    """With the model's metrics on the fresh events, if there are enough of them."""
+    fresh = snapshot.fresh + snapshot.spill.fresh
+    search = replace(search, events_since_search=search.events_since_search + fresh)
+    with threadpool_limits(1):
+        if not fresh or not is_enough(test_set := fresh_test_set(snapshot, np.random.default_rng(options.seed), state)):
+            return search
+        test_set = test_set.first_times().thinned(max(_ITEMS_SCORED // snapshot.item_count, _FEWEST_MEASURED))
+        metrics, is_worse = _examine(Evaluator(test_set, _K), model, "since-last-model")
+    return replace(search, metrics=metrics, notes=[_WORSE] if is_worse else [])
+
+
+def has_fallen_behind(search: SearchResult, before: SearchResult, options: Options) -> bool:
+    """Whether `remeasured` has just found the blended lists worse than trending."""
+    return options.blend and search.metrics is not before.metrics and _WORSE in search.notes
 
 
 def _settings(search: SearchResult, options: Options, searched: bool) -> dict[str, Any]:
@@ -141,30 +160,14 @@ def _search(
     return _Findings(found, blends.final(stage(progress, 0.9, 1)) if blends else None)
 
 
-def _carry_on(
-    snapshot: Snapshot, options: Options, previous: Model, rng: np.random.Generator, state: LiveState | None = None
-) -> _Findings | None:
+def _carry_on(snapshot: Snapshot, options: Options, previous: Model) -> _Findings | None:
     """Keep what the last search found, unless the data or the events since then speak against it."""
-    if not (search := previous.search) or search.inputs != _search_inputs(snapshot, options):
+    if not previous.search or why_search_again(snapshot, options, previous.search):
         return None
-    if snapshot.spill.parts and len(previous.factors.users):  # `bpr` needs the whole log at once.
+    if has_fallen_behind(search := remeasured(snapshot, options, previous, previous.search), previous.search, options):
         return None
-    fresh = snapshot.fresh + snapshot.spill.fresh
-    added = search.events_since_search + fresh
-    removed = abs(search.events_at_search + added - snapshot.size)
-    if added + removed > _MUCH_CHANGE * search.events_at_search:
-        return None
-    search = replace(search, events_since_search=added)
-    if not fresh:  # On the whole log, a fit from scratch, so that the same data gives the same model.
-        return _Findings(search, previous.blend)
-    if is_enough(test_set := fresh_test_set(snapshot, rng, state)):
-        test_set = test_set.first_times().thinned(max(_ITEMS_SCORED // snapshot.item_count, _FEWEST_MEASURED))
-        metrics, is_worse = _examine(Evaluator(test_set, _K), previous, "since-last-model")
-        if is_worse and options.blend:
-            return None
-        notes = [_WORSE] if is_worse else []
-        search = replace(search, metrics=metrics, notes=notes)
-    return _Findings(search, previous.blend, previous.factors)
+    # With nothing new, a fit from scratch, so that the same data gives the same model.
+    return _Findings(search, previous.blend, previous.factors if snapshot.fresh + snapshot.spill.fresh else None)
 
 
 def _examine(evaluator: Evaluator, model: Model, protocol: str) -> tuple[dict[str, Any], bool]:

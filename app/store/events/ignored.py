@@ -1,8 +1,9 @@
 """How many of Segment's messages were of no use, by their event's name."""
 
+from collections.abc import Mapping
+
 from sqlalchemy import Connection, select
 
-from app.ingest.segment import Ignored
 from app.store.sql import bulk
 from app.store.sql.database import Transaction
 from app.store.sql.tables import ignored_events
@@ -12,11 +13,11 @@ MOST_NAMES = 200
 _OTHERS = "(other names)"
 
 
-def add(transaction: Transaction, ignored: Ignored) -> None:
+def add(transaction: Transaction, new_counts: Mapping[str, int], new_reasons: Mapping[str, str]) -> None:
     counts = {name: count for name, count, _ in read(transaction.connection)}
     reasons = {}
-    for name, count in ignored.counts.items():
-        reason = ignored.reasons[name]
+    for name, count in new_counts.items():
+        reason = new_reasons[name]
         if name not in counts and len(counts) >= MOST_NAMES:
             name, reason = _OTHERS, f"Only the first {MOST_NAMES} names are counted apart."
         counts[name], reasons[name] = counts.get(name, 0) + count, reason

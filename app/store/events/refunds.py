@@ -11,9 +11,8 @@ from pydantic_core import from_json
 from sqlalchemy import Connection, select
 
 from app.domain import times
-from app.domain.events import Entry
+from app.domain.events import Entry, Refund
 from app.domain.vocabulary import PURCHASE, Vocabulary
-from app.ingest.segment import Refund
 from app.store.events import log
 from app.store.sql import bulk
 from app.store.sql.database import Transaction

@@ -22,9 +22,6 @@ PAGE = 2_000
 _EDITED_AT_ONCE = 250
 LARGE_COLUMNS = tuple(items.c["title", "categories", "attributes", "vector"])
 _IS_DESCRIBED = or_(*(column.is_not(None) for column in LARGE_COLUMNS))
-_IS_CATALOGUED = or_(
-    items.c.catalogued, _IS_DESCRIBED, items.c.published_at.is_not(None), items.c.expires_at.is_not(None)
-)
 _UPDATE = update(items).where(items.c.key == bindparam("item_key"))
 # What a patch is merged into, given what the item is now.
 _Basis = Callable[[Listing], Listing]
@@ -43,19 +40,26 @@ class StoredItem:
         return self.first_heard_at if self.listing.published_at is None else self.listing.published_at
 
 
-def edit(transaction: Transaction, patches: Sequence[ItemPatch], replace: bool = False) -> int:
-    """Create, merge or replace items, in order. Returns how many were new."""
-    return _edit(transaction, patches, lambda old: Listing() if replace else old, {})[0]
-
-
-def apply_rows(
-    transaction: Transaction, patches: Sequence[ItemPatch], digests: Mapping[str, int], replace: bool
+def edit(
+    transaction: Transaction,
+    patches: Sequence[ItemPatch],
+    replace: bool = False,
+    digests: Mapping[str, int] | None = None,
 ) -> tuple[int, int]:
-    """Like `edit`, for a file's rows, whose `digests` are kept. Returns how many items were new, and how many changed.
+    """Create, merge or replace items, in order. Returns how many were new, and how many others changed.
 
-    A vector outlasts a row that replaces its item and does not speak of it, since vectors often come from another job.
+    A file's rows have `digests`. A vector outlasts a row that does not speak of it, as it often comes from elsewhere.
     """
-    return _edit(transaction, patches, lambda old: Listing(vector=old.vector) if replace else old, digests)
+
+    def basis(old: Listing) -> Listing:
+        return Listing(vector=None if digests is None else old.vector) if replace else old
+
+    items_before, changed = transaction.head.item_keys, 0
+    for start in range(0, len(patches), _EDITED_AT_ONCE):
+        changed += _apply(transaction, patches[start : start + _EDITED_AT_ONCE], basis, digests or {})
+    _check_vectors(transaction, patches)
+    new = transaction.head.item_keys - items_before
+    return new, changed - new
 
 
 def row_digests(connection: Connection, ids: Collection[str]) -> dict[str, int | None]:
@@ -65,7 +69,7 @@ def row_digests(connection: Connection, ids: Collection[str]) -> dict[str, int |
 
 
 def catalogued_among(connection: Connection, ids: Collection[str]) -> set[str]:
-    query = select(items.c.id).where(bulk.one_of(items.c.id), _IS_CATALOGUED)
+    query = select(items.c.id).where(bulk.one_of(items.c.id), items.c.catalogued)
     return set(connection.scalars(query, bulk.values_parameter(ids)))
 
 
@@ -110,17 +114,6 @@ def with_features(connection: Connection, item_keys: int) -> Iterator[StoredItem
         page, has_more = _page(connection, query.where(items.c.key > last_key))
         yield from page
         last_key = page[-1].key if page else last_key
-
-
-def _edit(
-    transaction: Transaction, patches: Sequence[ItemPatch], basis: _Basis, digests: Mapping[str, int]
-) -> tuple[int, int]:
-    items_before, changed = transaction.head.item_keys, 0
-    for start in range(0, len(patches), _EDITED_AT_ONCE):
-        changed += _apply(transaction, patches[start : start + _EDITED_AT_ONCE], basis, digests)
-    _check_vectors(transaction, patches)
-    new = transaction.head.item_keys - items_before
-    return new, changed - new
 
 
 def _apply(transaction: Transaction, patches: Sequence[ItemPatch], basis: _Basis, digests: Mapping[str, int]) -> int:
@@ -178,7 +171,7 @@ def _holds_text(value: object) -> bool:
 
 def _select(vector: ColumnElement[Any]) -> bulk.Query:
     listing = items.c["title", "categories", "available", "published_at", "expires_at", "attributes"]
-    return select(*items.c["key", "id", "position", "first_heard_at"], *listing, vector, _IS_CATALOGUED)
+    return select(*items.c["key", "id", "position", "first_heard_at"], *listing, vector, items.c.catalogued)
 
 
 def _fetch(connection: Connection, query: bulk.Query, parameters: dict[str, Any] | None = None) -> list[StoredItem]:

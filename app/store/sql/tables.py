@@ -97,7 +97,7 @@ items = Table(
     Column("expires_at", BigInteger),
     Column("attributes", Text),
     Column("vector", LargeBinary),
-    # Whether it was ever saved. Format 1 did not record this, so any description also counts.
+    # Whether it was ever saved, and is not known only from events.
     Column("catalogued", Boolean, nullable=False, server_default=false()),
     # Of the file's rows that last set it, so that the same rows are passed over next time. Any other edit clears it.
     Column("row_digest", BigInteger),
@@ -290,6 +290,8 @@ runs = Table(
     Column("created_at", BigInteger, nullable=False),
     Column("started_at", BigInteger),
     Column("finished_at", BigInteger),
+    Column("scope", Text),
+    Column("scope_reason", Text),
     Index("runs_by_state", "state", "id"),
 )
 

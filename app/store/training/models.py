@@ -59,20 +59,6 @@ def newest_first(connection: Connection) -> list[StoredModel]:
     return [StoredModel(*row) for row in connection.execute(select(models).order_by(models.c.version.desc()))]
 
 
-def measured_on_version(model: StoredModel, kept: list[StoredModel]) -> int | None:
-    """The version that this model's metrics describe. None if it has none, or that version is no longer known."""
-    # Older reports do not say. Their metrics can still be traced, as long as the search that made them is kept.
-    searches = (
-        other.version
-        for other in kept
-        if other.version <= model.version
-        and other.report["settings"].get("searched")
-        and other.report["metrics"] == model.report["metrics"]
-    )
-    version: int | None = model.report.get("measured_on_version", max(searches, default=None))
-    return version
-
-
 def _origin_of_metrics(
     report: dict[str, Any], version: int, started_from: int | None, kept: list[StoredModel]
 ) -> int | None:
@@ -83,7 +69,8 @@ def _origin_of_metrics(
         return version
     for previous in kept:
         if previous.version == started_from and previous.report["metrics"] == report["metrics"]:
-            return measured_on_version(previous, kept)
+            origin: int | None = previous.report["measured_on_version"]
+            return origin
     return started_from
 
 

@@ -11,6 +11,7 @@ from app.store.sql.database import Transaction
 from app.store.sql.tables import runs
 
 State = Literal["queued", "running", "published", "rejected", "skipped", "failed"]
+Scope = Literal["top-up", "whole"]
 OUTCOMES: tuple[State, ...] = ("published", "rejected", "skipped", "failed")
 MAX_ATTEMPTS = 3
 
@@ -27,6 +28,8 @@ class Run:
     created_at: int
     started_at: int | None
     finished_at: int | None
+    scope: Scope | None
+    scope_reason: str | None
 
 
 def request(transaction: Transaction) -> Run:
@@ -52,6 +55,10 @@ def start(transaction: Transaction) -> Run:
 
 def set_progress(transaction: Transaction, run_id: int, progress: float) -> None:
     _update(transaction, run_id, progress=progress)
+
+
+def set_scope(transaction: Transaction, run_id: int, scope: Scope, reason: str) -> None:
+    _update(transaction, run_id, scope=scope, scope_reason=reason)
 
 
 def put_back(transaction: Transaction, run_id: int) -> None:

@@ -1,7 +1,7 @@
 """Reading and editing users' attributes."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, func, select, update
 
 from app.domain.users import UserPatch
 from app.domain.values import parse_attributes
+from app.errors import InvalidError
 from app.store.events import keys
 from app.store.sql import bulk, pages
 from app.store.sql.database import Transaction
@@ -55,14 +56,22 @@ def of_all_users(connection: Connection) -> Iterator[tuple[int, dict[str, Any]]]
             after = key
 
 
-def edit(transaction: Transaction, patches: Sequence[UserPatch], replace: bool = False) -> int:
-    """Create users, and merge or replace their attributes, in order. Returns how many were new."""
+def edit(
+    transaction: Transaction, patches: Sequence[UserPatch], replace: bool, refuse: Callable[[InvalidError], None]
+) -> int:
+    """Create users, and merge or replace their attributes, in order. Returns how many were new.
+
+    `refuse` hears of each patch that would make a user's attributes too large.
+    """
     user_ids = dict.fromkeys(patch.user_id for patch in patches)
     old = read(transaction.connection, user_ids)
     new = dict(old)
     for patch in patches:
-        new[patch.user_id] = patch.merged_into({} if replace else new.get(patch.user_id, {}))
-    _save(transaction, {id_: new[id_] for id_ in user_ids if id_ not in old or _differ(new[id_], old[id_])})
+        try:
+            new[patch.user_id] = patch.merged_into({} if replace else new.get(patch.user_id, {}))
+        except InvalidError as error:
+            refuse(error)
+    _save(transaction, {id_: new[id_] for id_ in new if id_ not in old or _differ(new[id_], old[id_])})
     return len(new) - len(old)
 
 

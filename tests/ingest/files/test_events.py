@@ -92,7 +92,7 @@ def test_running_again_completes_an_interrupted_import(either, file, monkeypatch
 
 @pytest.mark.parametrize("most_keys", [1, 100])
 def test_an_item_is_first_heard_of_at_its_earliest_event_in_any_chunk(either, file, monkeypatch, most_keys):
-    monkeypatch.setattr(events, "_MOST_KEYS", most_keys)
+    monkeypatch.setattr("app.ingest.apply._MOST_KEYS", most_keys)
     monkeypatch.setattr(events, "CHUNK", 1)
     either.run("import", file("user,item,time\nana,mug,1700000000\nbo,mug,1600000000\nbo,mug,\nbo,cup,1650000000\n"))
     items = {row["key"]: (row["id"], row["first_heard_at"] // times.SECOND) for row in either.rows("items")}

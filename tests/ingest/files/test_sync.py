@@ -49,7 +49,7 @@ def test_unchanged_items_cost_no_write_unless_something_else_has_edited_them(eit
     before, items = head(either), either.items()
     assert items["0"] == Listing("Again", attributes={"price": 1}, catalogued=True)
     with monkeypatch.context() as patch:
-        patch.delattr(catalogue, "apply_rows")
+        patch.delattr(catalogue, "edit")
         assert "Changed: 0. Retired: 0." in either.run("import-items", path, "--replace").stdout
     assert head(either) == before
 

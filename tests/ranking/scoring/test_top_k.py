@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
 
-from app.ranking.scoring.top_k import ItemIndex, Query, answer_all, query_of
-from app.ranking.signals.signal import ScoreTerms
+from app.ranking.scoring.top_k import ItemIndex, Query, top_of
+from app.ranking.signals.signal import ScoreTerms, SparseTerm, joined
+
+NOTHING = np.empty(0, "i4")
 
 
-def query(index, vector, bias, k, excluded, allowed=None, sparse=()):
-    terms = ScoreTerms(vector, sparse=list(sparse))
-    terms.add_to_all(bias)
-    return Query(index, len(bias), terms, k, excluded, allowed)
+def search(index, vectors, bias, queries, sparse=()):
+    terms = ScoreTerms(None if vectors is None else np.array(vectors), shared=[bias])
+    terms.sparse = [SparseTerm(*joined(sparse))] if sparse else []
+    return index.search(queries, terms, len(bias))
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -23,7 +25,9 @@ def test_the_scan_finds_what_a_full_product_finds(seed):
     allowed, excluded = random.random(len(bias)) < 0.8, random.integers(len(bias), size=9, dtype="i4")
     extra = random.integers(len(bias), size=50, dtype="i4"), random.normal(size=50).astype("f4")
 
-    rows, scores = query(ItemIndex(matrix), vector, bias, k, excluded, allowed, [extra]).answer()
+    pinned = np.array([excluded[0], extra[0][0], len(bias) - 1], "i4")
+    query = Query(None, k, excluded, allowed, pinned=pinned)
+    [(rows, scores, pinned_scores)] = search(ItemIndex(matrix), [vector], bias, [query], [extra])
 
     exact = bias + np.pad(matrix.astype("f8") @ vector, (0, 20))
     np.add.at(exact, *extra)
@@ -32,23 +36,26 @@ def test_the_scan_finds_what_a_full_product_finds(seed):
     assert len(set(rows)) == min(k, len(eligible))
     assert exact[rows] == pytest.approx(np.sort(exact[eligible])[::-1][:k], rel=1e-5, abs=1e-4)
     assert scores == pytest.approx(exact[rows], rel=1e-5, abs=1e-4)
+    assert pinned_scores == pytest.approx(exact[pinned], rel=1e-5, abs=1e-4)
 
 
 def test_ties_go_to_the_lower_row():
-    index, nothing = ItemIndex(np.ones((50, 4), "f4")), np.empty(0, "i4")
-    for vector in (np.ones(4, "f4"), np.zeros(4, "f4"), None):
-        assert query(index, vector, np.zeros(50, "f4"), 5, nothing).answer()[0].tolist() == [0, 1, 2, 3, 4]
-    assert query_of(np.ones(50, "f4"), 3, nothing).answer()[0].tolist() == [0, 1, 2]
+    index, zeros = ItemIndex(np.ones((500, 4), "f4")), np.zeros(500, "f4")
+    for vectors in [np.ones(4, "f4")], [np.zeros(4, "f4")], None:
+        for sparse in [], [(np.arange(499, 2, -7, dtype="i4"), zeros[:71])]:
+            assert search(index, vectors, zeros, [Query(None, 5, NOTHING)], sparse)[0].rows.tolist() == [0, 1, 2, 3, 4]
+    assert top_of(np.ones(50, "f4"), 3, NOTHING)[0].tolist() == [0, 1, 2]
 
 
-def test_queries_asked_together_get_the_answers_that_they_get_alone():
-    random, nothing = np.random.default_rng(0), np.empty(0, "i4")
-    old, new = (ItemIndex(random.normal(size=(3000, factors)).astype("f4")) for factors in (8, 16))
-    queries = [
-        query(index, factors and random.normal(size=factors).astype("f4"), random.random(count, "f4"), k, nothing)
-        for index, factors, count in [(old, 8, 3000), (old, None, 3000), (old, 8, 3100), (new, 16, 3100)]
-        for k in (0, 3, 5000)
-    ]
-    for one, together in zip(queries, answer_all(queries), strict=True):
-        assert len(together[0]) == min(one.k, one.item_count)
-        assert np.array_equal(together, one.answer())
+@pytest.mark.parametrize(("factors", "count"), [(8, 3000), (8, 3100), (16, 3100)])
+def test_queries_asked_together_get_the_answers_that_they_get_alone(factors, count):
+    random = np.random.default_rng(0)
+    index, bias = ItemIndex(random.normal(size=(3000, factors)).astype("f4")), random.random(count, "f4")
+    queries = [Query(None, k, NOTHING) for k in (0, 3, 5000) * 2]
+    vectors = [random.normal(size=factors).astype("f4") * (n < 3) for n in range(6)]
+    sparse = [(random.permutation(count)[: 9 * n].astype("i4"), random.random(9 * n, "f4")) for n in range(6)]
+
+    for n, together in enumerate(search(index, vectors, bias, queries, sparse)):
+        [alone] = search(index, vectors[n : n + 1], bias, queries[n : n + 1], sparse[n : n + 1])
+        assert len(together.rows) == min(queries[n].k, count)
+        assert np.array_equal(together[:2], alone[:2])

@@ -10,6 +10,7 @@ from app.ranking.data.events import Events, Kind
 from app.ranking.formats.checkpoints import read_checkpoint, write_checkpoint
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.signals.pair_memory import in_time_order
+from app.ranking.signals.profile import Profiles
 from app.ranking.signals.registry import SIGNALS
 from app.ranking.signals.signal import Prior, ScoreTerms
 from app.ranking.signals.state import LiveState
@@ -55,14 +56,15 @@ def part_of(scorer, kind, user=USER, history=HISTORY):
 
 def added_by(scorer, kind, user=USER, history=HISTORY):
     terms, profile, added = ScoreTerms(), scorer.profile(user, history, TOKENS), np.zeros(scorer.item_count)
-    if scorer.state[kind] in scorer.signals_for(profile):
-        scorer.state[kind].add_to(terms, profile)
-    if terms.vector is not None:
-        added[: len(scorer.model.factors.items)] += scorer.model.factors.items @ terms.vector
-    for weights, columns in terms.dense:
-        added += (weights @ columns)[: len(added)]
-    for rows, scores in terms.sparse:
-        added[rows] += scores
+    if (signal := scorer.state[kind]) in scorer.signals_for(profile):
+        others = [one for one in [scorer.profile(5, EVENTS[EVENTS.users == 5], TOKENS)] if signal.applies_to(one)]
+        signal.add_to(terms, Profiles.of([profile, *others], scorer.state.popularity))
+    if terms.vectors is not None:
+        added[: len(scorer.model.factors.items)] += scorer.model.factors.items @ terms.vectors[0]
+    for scores in terms.shared + ([terms.mixed[0][0] @ terms.mixed[1]] if terms.mixed else []):
+        added += scores[: len(added)]
+    for (size, *_), rows, scores in terms.sparse:
+        added[rows[:size]] += scores[:size]
     return added
 
 

@@ -35,7 +35,7 @@ def planted(count, utility, seed=0):
 
 
 def part(weights, inputs):
-    return weights.gains(USER) @ weights.value(inputs)
+    return np.exp(weights.gate(USER)[:, 0]) @ weights.value(inputs)
 
 
 def fitted(utility, timed=True):
@@ -51,7 +51,7 @@ def test_the_blend_recovers_a_planted_taste_weight_and_a_curved_trend():
     learned = part(blend["trend"], counts)
     # Leaning towards the top of a list sharpens every part alike, which leaves the order as it is.
     sharpening = np.polyfit(trend(counts), learned, 1)[0]
-    assert blend["taste"].gains(USER)[0] / sharpening == pytest.approx(2, rel=0.15)
+    assert np.exp(blend["taste"].gate(USER)[0, 0]) / sharpening == pytest.approx(2, rel=0.15)
     assert 0.85 < sharpening < 1.3
     assert np.corrcoef(learned, trend(counts))[0, 1] > 0.95
 

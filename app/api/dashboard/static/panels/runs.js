@@ -24,7 +24,11 @@ export function outcome(run) {
     return [html.progress({ value: run.progress, "aria-label": `Run ${run.id}` }), ` ${percent(run.progress)}`];
   }
   if (run.state === "queued") return "Waiting for a worker.";
-  return [run.model_version && `Version ${run.model_version}. `, prose(run.reason ?? "")];
+  return [run.model_version && `Version ${run.model_version}. `, prose([run.reason, scope(run)].filter(Boolean).join(" "))];
+}
+
+function scope({ scope, scope_reason, model_version }) {
+  return scope && model_version && `${scope === "whole" ? "A whole run" : "A top-up"}. ${scope_reason}`;
 }
 
 function duration({ started_at, finished_at }) {

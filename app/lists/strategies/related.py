@@ -1,0 +1,59 @@
+"""Shelves about some items: their substitutes, and their complements."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.lists.strategies.strategy import FAINTEST, Question, Scoring, Strategy
+from app.ranking.data.events import NO_ROWS
+from app.ranking.kernels.rows import distinct
+from app.ranking.scoring.scorer import Scorer
+from app.ranking.scoring.similar import similarities
+from app.ranking.signals.signal import Reason
+from app.ranking.signals.taste import Taste
+from app.replica.catalogue import Catalogue
+
+_TASTE_WEIGHT = 0.2  # Of the cosine with the user's vector, beside a similarity of up to 1.
+# A boost multiplies odds. Beside one, a similarity is stretched to about the range of a list's log odds.
+_LOG_ODDS_PER_SIMILARITY = 10
+
+
+class Similar(Strategy):
+    def __init__(self, question: Question) -> None:
+        self._anchors = question.anchors
+        self._barred = np.concatenate([question.barred(), self._anchors])
+        self._taste = question.user.profile.encoded[Taste.name] if len(question.user.records) else None
+        is_boosted = question.options.novelty or question.plan.boost is not None
+        self._stretch = np.float32(_LOG_ODDS_PER_SIMILARITY if is_boosted else 1)
+
+    def scoring(self, scorer: Scorer, catalogue: Catalogue) -> Scoring:
+        known = [scores for row in self._anchors.tolist() if (scores := similarities(scorer, row)) is not None]
+        if not known:
+            return Scoring("popular", self._barred, scorer.stranger)
+        parts = {"similarity": self._stretch * np.maximum.reduce(known)}
+        if self._taste is not None:
+            parts["taste"] = self._stretch * _TASTE_WEIGHT * scorer.taste.vectors.cosines(self._taste, len(catalogue))
+        return Scoring("similar", self._barred, parts=parts, reason=Reason("history", "Similar"), sources=self._anchors)
+
+
+class Together(Strategy):
+    """The baskets say which items are complements, and the blend orders those as for a visit of the anchors."""
+
+    def __init__(self, question: Question) -> None:
+        user, self._anchors = question.user, question.anchors
+        self._found = [question.baskets["together"].complements(row) for row in self._anchors.tolist()]
+        self._barred = np.concatenate([question.barred(), self._anchors])
+        if question.item_id is not None:
+            user = replace(user, visit=np.concatenate([user.visit, self._anchors]), known_profile=None)
+        self._profile = user.profile
+
+    def scoring(self, scorer: Scorer, catalogue: Catalogue) -> Scoring:
+        ties = np.zeros(len(catalogue), np.float32)
+        for rows, strengths in self._found:
+            ties[rows] += strengths
+        parts = {"baskets": np.log1p(ties / FAINTEST, dtype=np.float32)}
+        only, reason = (
+            distinct(NO_ROWS, *(rows for rows, _ in self._found)),
+            Reason("together", "Often chosen together"),
+        )
+        return Scoring("together", self._barred, self._profile, parts, only, reason, self._anchors)

@@ -1,0 +1,68 @@
+"""What a strategy is asked, and what it answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from app.lists.options import ListOptions
+from app.lists.plan import Plan
+from app.lists.user_context import UserContext
+from app.ranking.data.baskets import Baskets
+from app.ranking.data.events import NO_ROWS, Floats, Rows
+from app.ranking.model.factors import Terms
+from app.ranking.scoring.scorer import Scorer
+from app.ranking.signals.profile import Profile
+from app.ranking.signals.signal import Reason
+from app.replica.catalogue import Catalogue
+
+FAINTEST = 0.001  # The weight whose part is 0. It lies far below that of one recent event or basket.
+_MOST_ANCHORS = 10
+
+
+@dataclass(slots=True)
+class Question:
+    """A plan, and all that one request adds to it."""
+
+    user: UserContext
+    plan: Plan
+    options: ListOptions
+    item_id: str | None
+    about: Rows
+    """The item asked about, or else the visit's items, oldest first."""
+    excluded: Rows
+    candidates: Rows | None
+    baskets: Mapping[str, Baskets]
+
+    @property
+    def anchors(self) -> Rows:
+        """The items to find others for. A request that names none means the user's latest."""
+        is_named = self.item_id is not None or len(self.about)
+        return (self.about if is_named else self.user.profile.summary.recent[::-1])[-_MOST_ANCHORS:]
+
+    def barred(self, include_seen: bool | None = None) -> Rows:
+        return self.user.ruled_out(self.options, self.options.include_seen if include_seen is None else include_seen)
+
+
+@dataclass(slots=True)
+class Scoring:
+    """An item's score is the blend's for `profile`, if there is one, plus its value in each of `parts`."""
+
+    strategy: str
+    barred: Rows
+    profile: Profile | None = None
+    parts: dict[str, Floats] = field(default_factory=dict)
+    only: Rows | None = None
+    reason: Reason | None = None
+    """Why every item is there. With none, the blend explains each, from `terms`."""
+    sources: Rows = field(default_factory=lambda: NO_ROWS)
+    terms: Terms | None = None
+
+
+class Strategy(ABC):
+    @abstractmethod
+    def __init__(self, question: Question) -> None:
+        """All work that grows with the history or the log. It reads no live state, so it may run on a thread."""
+
+    @abstractmethod
+    def scoring(self, scorer: Scorer, catalogue: Catalogue) -> Scoring:
+        """From the live state, just before the scan."""
