@@ -18,15 +18,15 @@ RULES = {
 PAGE = [{"placement": "rules"}, {"strategy": "bestsellers"}, {"strategy": "similar"}, {"strategy": "together"}]
 
 
-def describe_items(client):
+def describe_items(client, count):
     """Neighbouring ids are places near each other, so a family's members compete for one list, as variants do."""
     random = np.random.default_rng(0)
     items = [
         {"item_id": str(n), "attributes": {"price": n % 100, "sale": bool(random.random() < 0.1), "family": n // 8}}
         | {"categories": [f"aisle-{n % 20}"]}
-        for n in range(ITEMS)
+        for n in range(count)
     ]
-    for start in range(0, ITEMS, BATCH):
+    for start in range(0, count, BATCH):
         client.call("POST", "/items", items[start : start + BATCH])
 
 
@@ -57,7 +57,7 @@ def main():
         rather.run("import", dataset("gowalla") / "train.csv.gz")
         rather.run("train")
         with rather.serve() as client:
-            describe_items(client)
+            describe_items(client, ITEMS)
             client.call("PUT", "/placements/rules", {"options": RULES})
             print(json.dumps(throughput(client) | page_milliseconds(client)))
 

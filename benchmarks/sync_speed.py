@@ -1,4 +1,4 @@
-"""A catalogue's first sync against its second, and plain imports against another release's.
+"""A catalogue's first sync against its second, and plain imports, beside another install's if one is named.
 
     python benchmarks/sync_speed.py [--items 200000] [--events 1000000] [--postgres] [--against /path/to/bin/rather]
 

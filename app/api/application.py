@@ -11,6 +11,7 @@ from app.api.dashboard import add_dashboard
 from app.api.http.connections import Connections
 from app.api.http.load import Load
 from app.api.http.middleware import Middleware
+from app.api.http.routing import dispatcher
 from app.api.openapi import add_documentation
 from app.api.routes import attributes, feedback, items, lists, models, operations, placements, results, segment, users
 from app.api.service import Service
@@ -47,7 +48,7 @@ def create_app(settings: Settings, owns_process: bool = False) -> FastAPI:
     add_dashboard(app)
     add_documentation(app)
     # In place of FastAPI's layers for errors, which our middleware answers itself.
-    app.middleware_stack = Middleware(app.router)
+    app.middleware_stack = Middleware(dispatcher(app.router))
     return app
 
 

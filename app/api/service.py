@@ -42,7 +42,7 @@ class Service:
         self.database = AsyncDatabase(self._blocking_database)
         self.follower = Follower(self._blocking_database, settings, try_every_strategy, self._kernels)
         self.tracker = Tracker(self._blocking_database, settings, lambda: self.follower.is_following)
-        self.recommender = Recommender(self.follower, self.tracker, self.database)
+        self.recommender = Recommender(self.follower, self.tracker, self.database, settings.threads)
         self.vocabulary = settings.vocabulary
         self._writer = Writer(self._blocking_database, self.database, self.vocabulary)
         self.has_started = False

@@ -56,7 +56,6 @@ def recommend(
     from app.lists.options import ListOptions
     from app.offline.batch import PAGE_USERS, Batch, Line
     from app.offline.list_files import read_user_ids, write_lists
-    from app.ranking.algorithms.pool import open_pool
 
     if sum(map(bool, (named, users, everyone))) != 1:
         raise InvalidError("Name the users in exactly one way: USER..., --users FILE or --all.")
@@ -69,8 +68,7 @@ def recommend(
         raise InvalidError(f"USER: {error}.") from None
 
     settings = Settings.from_environment()
-    workers = open_pool(settings.threads, settings.dask_address)
-    with migrated_database(settings) as database, workers as pool, progress_bar("Ranking") as show:
+    with migrated_database(settings) as database:
         batch = Batch.now(database, settings, options)
         for warning in batch.warnings:
             stderr.print(f"Warning: {warning}")
@@ -82,7 +80,8 @@ def recommend(
                 show(min(1, done * PAGE_USERS / len(user_ids)))
                 yield lines
 
-        written = write_lists(pages(), output)
+        with batch.open_pool(settings, len(user_ids)) as pool, progress_bar("Ranking") as show:
+            written = write_lists(pages(), output)
     stderr.print(f"Wrote {written:,} lines for {len(user_ids):,} users.")
 
 

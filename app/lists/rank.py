@@ -1,6 +1,7 @@
 """From drafts to arranged lists. Requests, pages, previews, batch output and a model's trial all come through here."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 
 import numpy as np
 
@@ -9,11 +10,11 @@ from app.lists.draft import Draft
 from app.ranking.data.events import NO_ROWS
 
 
-def rank_lists(drafts: Sequence[Draft]) -> list[Arranged]:
+def rank_lists(drafts: Sequence[Draft], helper: Executor | None = None) -> list[Arranged]:
     """Unrelated lists under one model, from one pass over the items."""
     for draft in drafts:
         draft.begin()
-    tops = drafts[0].scorer.rank_all([draft.query() for draft in drafts]) if drafts else []
+    tops = drafts[0].scorer.rank_all([draft.query() for draft in drafts], helper) if drafts else []
     return list(map(arrange, drafts, tops))
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -96,11 +97,12 @@ class _Job:
 
 
 class Recommender:
-    def __init__(self, follower: Follower, tracker: Tracker, database: AsyncDatabase) -> None:
+    def __init__(self, follower: Follower, tracker: Tracker, database: AsyncDatabase, threads: int) -> None:
         self._follower, self._tracker, self._database = follower, tracker, database
         self._batcher = Batcher(self._serve_batch, _REQUESTS_AT_ONCE, WAITING_REQUESTS)
         self._plans = Plans(follower.memory)
         self._planner = BoundedExecutor("plans", LONG_READ_SECONDS, threads=2, capacity=WAITING_REQUESTS)
+        self._helper = ThreadPoolExecutor(1, "ranking") if threads > 1 else None
 
     async def serve(self, request: Request) -> list[Recommendations]:
         job = await self._batcher.ask(request)
@@ -129,13 +131,16 @@ class Recommender:
 
     def close(self) -> None:
         self._planner.close()
+        if self._helper:
+            self._helper.shutdown()
         self._plans = Plans(self._follower.memory)
 
     async def _serve_batch(self, requests: list[Request]) -> list[_Job | Exception]:
         moment = await self._follower.catch_up({one.user_id for one in requests if one.user_id is not None})
         jobs = [self._draft_if_quick(request, moment) for request in requests]
         drafted = [job for job in jobs if isinstance(job, _Job) and job.drafts]
-        for job, arranged in zip(drafted, rank_lists([job.drafts[0] for job in drafted]), strict=True):
+        lists = rank_lists([job.drafts[0] for job in drafted], self._helper)
+        for job, arranged in zip(drafted, lists, strict=True):
             self._reply(job, [arranged])
         return jobs
 

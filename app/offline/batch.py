@@ -1,8 +1,9 @@
 """Lists for many users at once, made by the very code that answers a request."""
 
 import asyncio
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +14,8 @@ from app.lists.plan import Plan, Plans
 from app.lists.rank import rank_lists
 from app.lists.trial import try_every_strategy
 from app.lists.user_context import UserContext
+from app.offline.forks import forked_pool
+from app.ranking.algorithms.pool import Pool, open_pool
 from app.ranking.data.baskets import Baskets
 from app.ranking.data.event_types import EventTypes
 from app.replica.catalogue import Catalogue
@@ -24,6 +27,7 @@ from app.store import feed
 from app.store.sql.database import Database
 
 PAGE_USERS = 200
+_WORTH_FORKING = 2000  # Users, whose lists take about a second.
 
 # The user's id, the rank from 1, the item's id, its score, and the strategy.
 Line = tuple[str, int, str, float, str]
@@ -58,6 +62,12 @@ class Batch:
     @property
     def warnings(self) -> list[str]:
         return (warnings.idle(self.plan.options) if self.asked.item_id is None else []) + self.plan.warnings
+
+    def open_pool(self, settings: Settings, users: int) -> AbstractContextManager[Pool]:
+        """Only on Linux is a fork safe from the system's own libraries."""
+        if sys.platform == "linux" and users >= _WORTH_FORKING and settings.threads > 1 and not settings.dask_address:
+            return forked_pool(settings.threads, self)
+        return open_pool(settings.threads, settings.dask_address)
 
     def pages(self, database: Database, user_ids: Sequence[str]) -> Iterator[list[History]]:
         for start in range(0, len(user_ids), PAGE_USERS):

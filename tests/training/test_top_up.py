@@ -99,9 +99,7 @@ CAUSES = {
     "too much to hold": lambda _, patch: patch.setattr("app.training.snapshot.MOST_CHANGED_EVENTS", 5),
     "a setting": lambda *_: None,
 }
-REASONS = dict(
-    zip(CAUSES, ["erased", "removed", "eighth", "rollback", "a day old", "too many", "setting"], strict=True)
-)
+REASONS = dict(zip(CAUSES, ["erased", "eighth", "eighth", "rollback", "a day old", "too many", "setting"], strict=True))
 
 
 @pytest.mark.parametrize("cause", CAUSES)

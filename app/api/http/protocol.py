@@ -1,7 +1,7 @@
 """One connection. It is uvicorn's HTTP/1.1 protocol, with what that lacks.
 
-It keeps the body of a request that offers an upgrade, bounds heads and pipelines, refuses with a problem document,
-and reports to `Connections`, which keeps the deadlines.
+It keeps the body of a request that offers an upgrade, bounds heads and pipelines, sends a reply in one write, refuses
+with a problem document, and reports to `Connections`, which keeps the deadlines.
 """
 
 import asyncio
@@ -89,6 +89,9 @@ class BoundedProtocol(HttpToolsProtocol):
             return
         super().on_headers_complete()
         self._in_head = False
+        # uvicorn writes nothing after the head of a reply to HEAD, and "100 Continue" must go at once.
+        joins = not self.expect_100_continue and self.scope["method"] != "HEAD"
+        self.cycle.transport = cast(asyncio.Transport, _ReplyTransport(self.transport, joins))
         if self.expect_100_continue or not self.cycle.keep_alive:
             self._linger_after(self.cycle)
         self._running = self._running or self.cycle
@@ -213,7 +216,8 @@ class BoundedProtocol(HttpToolsProtocol):
             self._running = None
 
     def _linger_after(self, cycle: RequestResponseCycle) -> None:
-        cycle.transport = cast(asyncio.Transport, _LingeringTransport(self.transport, self._close))
+        """A reply that ends the connection then does so our way, in case the client is still sending."""
+        cast(_ReplyTransport, cycle.transport).end = self._close
 
     def _close(self) -> None:
         """Closing with bytes unread resets the connection, and the client may never see the reply. So we read on."""
@@ -240,11 +244,25 @@ class _PipelineFlow(FlowControl):
             super().resume_reading()
 
 
-class _LingeringTransport:
-    """Makes a reply that ends the connection do so our way, in case the client is still sending."""
+class _ReplyTransport:
+    """If it `joins`, a reply's head waits for the start of its body, which saves a system call and a packet."""
 
-    def __init__(self, transport: asyncio.Transport, close: Callable[[], None]) -> None:
-        self.write, self.is_closing, self.close = transport.write, transport.is_closing, close
+    def __init__(self, transport: asyncio.Transport, joins: bool) -> None:
+        self._transport, self._head = transport, None if joins else b""
+        self.is_closing = transport.is_closing
+        self.end: Callable[[], None] = transport.close
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+        else:
+            self._transport.writelines((self._head, data))
+            self._head = b""
+
+    def close(self) -> None:
+        if self._head:
+            self.write(b"")
+        self.end()
 
 
 def _header_block(headers: list[tuple[bytes, bytes]]) -> bytes:

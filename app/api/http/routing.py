@@ -1,19 +1,20 @@
 """How a request reaches an endpoint.
 
-FastAPI routes it, and documents the endpoint from its signature. We fill that signature ourselves, because FastAPI
+FastAPI documents an endpoint from its signature. We route to it and fill that signature ourselves, because FastAPI
 ignores misspelt parameters, fails on some malformed JSON, and is slower: see benchmarks/api/route_class.py.
 An endpoint is `async`, and takes ids from the path and any of `query`, `body`, `caller`, `service` and `request`.
 Any other parameter, and any `Depends`, is refused when the route is defined.
 """
 
 import inspect
-from collections.abc import Callable, Coroutine
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Annotated, Any, get_args, get_type_hints
 
 from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api import service as serving
 from app.api.http import caller as calling
@@ -117,6 +118,24 @@ class Route(APIRoute):
         if "request" in self._wanted:
             arguments["request"] = Request(scope)
         return arguments
+
+
+def dispatcher(router: APIRouter) -> ASGIApp:
+    """Goes straight to the endpoint. The router, whose layers cost a twentieth of a list, gets whatever has none."""
+    by_method = defaultdict[str, list[Route]](list)
+    for route in router.routes:
+        if isinstance(route, Route):
+            for method in route.methods or ():
+                by_method[method].append(route)
+
+    def dispatch(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        for route in by_method.get(scope.get("method", ""), ()):
+            if found := route.path_regex.match(scope["path"]):
+                scope["route"], scope["path_params"] = route, found.groupdict()
+                return route.app(scope, receive, send)
+        return router(scope, receive, send)
+
+    return dispatch
 
 
 def new_router(subject: str) -> APIRouter:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ranking.data.events import Floats, Mask, Rows
-from app.ranking.kernels.integer_dots import LANES, add_dots
+from app.ranking.kernels.block_bounds import LANES, tighten
 from app.ranking.kernels.jit import inner_kernel, kernel
 from app.ranking.kernels.prefetch import ROWS_AHEAD, prefetch
 from app.ranking.scoring.sketch import round_queries
@@ -19,9 +19,8 @@ from app.ranking.scoring.sketch import round_queries
 Counts = NDArray[np.int64]
 Bits = NDArray[np.uint8]
 
-_FEW = 3  # So many rows of a block are quicker to score exactly than to bound by another stage.
-# Every query of a batch scans this many blocks, which fit a core's own cache, before any goes on to the next.
-_TILE = 10
+# Every query of a batch scans this many rows, which fit a core's own cache, before any goes on to the next.
+_TILE = 10 * LANES
 _NO_ROW = -1
 _wide: Any = np.int64  # Rows are passed on as one type, or each helper would be compiled twice.
 
@@ -29,7 +28,7 @@ _wide: Any = np.int64  # Rows are passed on as one type, or each helper would be
 @kernel
 def scan(
     matrix: Floats,
-    codes: NDArray[np.int8],
+    codes: NDArray[np.uint8],
     rests: Floats,
     steps: Floats,
     slacks: Floats,
@@ -44,8 +43,10 @@ def scan(
     rows: Rows,
     parts: Floats,
     ks: Counts,
+    start: int,
+    stop: int,
 ) -> tuple[Rows, Floats, Rows, Floats]:
-    """Gives each query's best rows, their scores, how many those are, and the scores of its pinned rows.
+    """Gives each query from `start` to `stop` its best rows, their scores, how many those are, and its pins' scores.
 
     `sizes` has a row for each sparse term, then one for the pinned rows and one for the excluded. Each says how many
     of `rows` are each query's. `parts` has the sparse terms' values. An empty `shared` or `allowed` has no effect.
@@ -56,7 +57,7 @@ def scan(
     is_scored = np.zeros((len(ks), item_count // 8 + 1), np.uint8)
     pinned_scores = np.empty((len(ks), sizes[-2].max()), np.float32)
     totals, met, ends = np.empty(item_count, np.float32), np.empty(len(rows) + 1, np.int32), np.cumsum(sizes)
-    for n in range(len(ks)):
+    for n in range(start, stop):
         marks, vector, own_weights, count = is_scored[n], vectors[n], weights[n], 0
         for term in range(len(sizes)):
             end = ends[term * len(ks) + n]
@@ -81,42 +82,36 @@ def scan(
                 score = _dense(own_weights, columns, shared, row) + totals[row] + _dot(matrix, row, vector)
                 _offer(best[n], best_rows[n], ks[n], score, row)
 
-    queries, query_rests, query_steps, lengths = round_queries(turned)
-    stages, sketched, lanes = rests.shape
-    dots, base, bounds = np.empty(lanes, np.int32), np.empty(lanes, np.float32), np.empty(lanes, np.float32)
-    blocks = -(-item_count // LANES)
-    for tile in range(0, blocks, _TILE):
-        for n in range(len(ks)):
-            vector, length, own_best, own_rows = vectors[n], lengths[n], best[n], best_rows[n]
-            own_weights, marks = weights[n], is_scored[n]
-            for block in range(tile, min(tile + _TILE, blocks) if ks[n] else 0):
-                first = block * lanes
-                _fill_base(base, first, min(lanes, item_count - first), own_weights, columns, shared, allowed)
-                floor, above = own_best[0], np.int32(0)
-                if own_rows[0] > first:  # An equal score would win by its row.
+    queries, query_rests, query_steps, query_slacks = round_queries(turned)
+    (stages, sketched), common, sums = steps.shape, np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
+    for tile in range(0, item_count, _TILE):
+        size = min(item_count - tile, _TILE)
+        _fill_common(common, tile, size, shared, allowed)
+        for n in range(start, stop):
+            vector, own_weights, own_best, own_rows, marks = vectors[n], weights[n], best[n], best_rows[n], is_scored[n]
+            _fill_dense(sums, common, tile, size, own_weights, columns)
+            for first in range(0, size if ks[n] else 0, LANES):
+                block, floor = (tile + first) // LANES, own_best[0]
+                if own_rows[0] > tile + first:  # An equal score would win by its row.
                     floor = np.nextafter(floor, np.float32(-np.inf))
-                if length and block < sketched:
-                    step, slack = steps[block] * query_steps[n], slacks[block] * length
-                    for lane in range(lanes):
-                        dots[lane] = 0
+                if has_taste := query_slacks[n, 0] > 0 and block < sketched:
+                    floor -= slacks[block, 0] * query_slacks[n, 0] + slacks[block, 1] * query_slacks[n, 1]
                     for stage in range(stages):
-                        add_dots(codes, stage * sketched + block, queries, n * stages + stage, dots)
-                        rest, above = query_rests[n, stage], np.int32(0)
-                        for lane in range(lanes):
-                            product = np.float32(dots[lane]) * step + rests[stage, block, lane] * rest + slack
-                            bound = bounds[lane] = base[lane] + product
-                            above = np.int32(above + (bound > floor))
-                        if above <= _FEW:
+                        step, rest = steps[stage, block] * query_steps[n, stage], query_rests[n, stage]
+                        place, query = stage * sketched + block, n * stages + stage
+                        is_open = tighten(codes, rests, place, queries, query, sums, first, step, rest, floor)
+                        if not is_open:
                             break
                 else:
-                    for lane in range(lanes):
-                        bound = bounds[lane] = base[lane]
-                        above = np.int32(above + (bound > floor))
-                for lane in range(lanes if above else 0):
-                    if bounds[lane] > floor and not _is_marked(marks, first + lane):
-                        score = base[lane] + _dot(matrix, first + lane, vector) if length else base[lane]
-                        _offer(own_best, own_rows, ks[n], score, first + lane)
-    return best_rows, best, _sort_heaps(best, best_rows, ks), pinned_scores
+                    is_open = _has_above(sums, first, floor)
+                for lane in range(first, first + LANES if is_open else first):
+                    row, score = tile + lane, sums[lane]
+                    if score > floor and not _is_marked(marks, row):
+                        if has_taste:
+                            score = _dense(own_weights, columns, shared, row) + _dot(matrix, row, vector)
+                        _offer(own_best, own_rows, ks[n], score, row)
+    counts = _sort_heaps(best, best_rows, ks)
+    return best_rows[start:stop], best[start:stop], counts[start:stop], pinned_scores[start:stop]
 
 
 @inner_kernel
@@ -125,20 +120,33 @@ def _is_marked(marks: Bits, row: int) -> bool:
 
 
 @inner_kernel
-def _fill_base(
-    base: Floats, first: int, size: int, weights: Floats, columns: Floats, shared: Floats, allowed: Mask
-) -> None:
-    """The dense terms of one block, and minus infinity for a row that is not allowed or does not exist."""
-    start = np.uint64(first)
-    for lane in range(len(base)):
-        base[lane] = 0 if lane < size else -np.inf
-    for lane in range(np.uint64(max(min(size, len(allowed) - first), 0))):
-        base[lane] = 0 if allowed[start + np.uint64(lane)] else -np.inf
+def _fill_common(common: Floats, tile: int, size: int, shared: Floats, allowed: Mask) -> None:
+    """The terms of one tile that all queries share, and minus infinity for a row that is barred or does not exist."""
+    start = np.uint64(tile)
+    for lane in range(len(common)):
+        common[lane] = 0 if lane < size else -np.inf
+    for lane in range(np.uint64(max(min(size, len(allowed) - tile), 0))):
+        common[lane] = 0 if allowed[start + np.uint64(lane)] else -np.inf
+    for lane in range(np.uint64(size if len(shared) else 0)):
+        common[lane] += shared[start + np.uint64(lane)]
+
+
+@inner_kernel
+def _fill_dense(sums: Floats, common: Floats, tile: int, size: int, weights: Floats, columns: Floats) -> None:
+    start = np.uint64(tile)
+    for lane in range(len(sums)):
+        sums[lane] = common[lane]
     for n, weight in enumerate(weights):
         for lane in range(np.uint64(size if weight else 0)):
-            base[lane] += weight * columns[n, start + np.uint64(lane)]
-    for lane in range(np.uint64(size if len(shared) else 0)):
-        base[lane] += shared[start + np.uint64(lane)]
+            sums[lane] += weight * columns[n, start + np.uint64(lane)]
+
+
+@inner_kernel
+def _has_above(sums: Floats, first: int, floor: np.float32) -> bool:
+    above = np.int32(0)
+    for lane in range(np.uint64(first), np.uint64(first + LANES)):
+        above = np.int32(above + (sums[lane] > floor))
+    return bool(above)
 
 
 @inner_kernel

@@ -5,6 +5,7 @@ Lists, margins, explanations and every offline figure come from here.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import Executor
 
 from app.ranking.data.events import Events, Floats, ItemFeatures, Mask, Rows
 from app.ranking.data.returns import cancel_returned
@@ -35,7 +36,7 @@ class Scorer:
         self.grow(len(self.taste.vectors.trained))
         self.stranger = self.profile(None, Events.of())
 
-    def rank_all(self, queries: Sequence[Query]) -> list[Top]:
+    def rank_all(self, queries: Sequence[Query], helper: Executor | None = None) -> list[Top]:
         """Queries that are alike but for their user go through each signal, and the scan, together."""
         alike = defaultdict[tuple[int, int, tuple[Signal, ...]], list[int]](list)
         for place, query in enumerate(queries):
@@ -48,7 +49,7 @@ class Scorer:
                 profiles = Profiles.of([query.profile for query in own if query.profile], self.state.popularity)
                 for signal in shared:
                     signal.add_to(terms, profiles)
-            tops.update(zip(places, self._index.search(own, terms, self.item_count), strict=True))
+            tops.update(zip(places, self._index.search(own, terms, self.item_count, helper), strict=True))
         return [tops[place] for place in range(len(queries))]
 
     def rank(self, profile: Profile, k: int, excluded: Rows, allowed: Mask | None = None) -> Sparse:

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ranking.data.events import Floats
-from app.ranking.kernels.integer_dots import LANES, STAGE
-from app.ranking.kernels.jit import kernel
+from app.ranking.kernels.block_bounds import LANES, STAGE, ZERO_CODE
+from app.ranking.kernels.jit import inner_kernel, kernel
 
-_CODE_LIMIT = 127
-# With up to 1,024 factors, no sum of products overflows 32 bits.
-_QUERY_LIMIT = 16_383
+# The largest code, and the greatest length of one stage's codes before rounding, which adds at most 2.83 to it.
+# Then two products fit 16 bits, as 2 * 255 * 63 does, and so does a dot product, as 202.83 * 160.83 does.
+_ROW_LIMITS, _QUERY_LIMITS = (127, 200), (63, 158)
+_FLOAT_ERROR = 1e-4  # Covers float32's own rounding, as a share of a row's length.
 _SAMPLE = 20_000
 _BLOCKS_AT_ONCE = 64
 _TINY = 1e-30  # Keeps a divisor above zero.
@@ -26,10 +27,10 @@ class Sketch(NamedTuple):
     """Rows lie in blocks of `LANES`."""
 
     axes: Floats  # As columns, with zeros to fill the last stage.
-    codes: NDArray[np.int8]  # By stage, block, pair of axes, lane, and place in the pair.
+    codes: NDArray[np.uint8]  # By stage, block, pair of axes, lane, and place in the pair.
     rests: Floats  # By stage, block and lane: a row's length on the later stages' axes.
-    steps: Floats  # By block: what a code of 1 stands for.
-    slacks: Floats  # By block: the most that rounding can hide from a query of unit length.
+    steps: Floats  # By stage and block: what a code of 1 stands for.
+    slacks: Floats  # By block: the most that rounding has moved a row, and the length of the longest.
 
     @classmethod
     def of(cls, matrix: Floats) -> Self:
@@ -38,9 +39,10 @@ class Sketch(NamedTuple):
         stages, blocks = -(-len(axes) // STAGE), -(-len(matrix) // LANES)
         sketch = cls(
             np.pad(axes.astype(np.float32), ((0, 0), (0, stages * STAGE - len(axes)))),
-            np.zeros((stages, blocks, STAGE // 2, LANES, 2), np.int8),
+            np.full((stages, blocks, STAGE // 2, LANES, 2), ZERO_CODE, np.uint8),
             np.zeros((stages, blocks, LANES), np.float32),
-            *np.zeros((2, blocks), np.float32),
+            np.zeros((stages, blocks), np.float32),
+            np.zeros((blocks, 2), np.float32),
         )
         for first in range(0, blocks, _BLOCKS_AT_ONCE):
             _round_rows(matrix[first * LANES : (first + _BLOCKS_AT_ONCE) * LANES] @ sketch.axes, first, *sketch[1:])
@@ -48,49 +50,51 @@ class Sketch(NamedTuple):
 
 
 @kernel
-def round_queries(turned: Floats) -> tuple[NDArray[np.int16], Floats, Floats, Floats]:
-    """Takes queries on the axes. Gives each one's codes, its length after each stage, its step, and its length."""
+def round_queries(turned: Floats) -> tuple[NDArray[np.int8], Floats, Floats, Floats]:
+    """Takes queries on the axes. Gives each one's codes, rests and steps, its length, and how far rounding moved it."""
     count, stages = len(turned), turned.shape[1] // STAGE
-    codes, rests = np.zeros((count, stages, STAGE), np.int16), np.zeros((count, stages), np.float32)
-    steps, lengths = np.empty(count, np.float32), np.empty(count, np.float32)
+    codes, rests = np.zeros((count, stages, STAGE), np.int8), np.zeros((count, stages), np.float32)
+    steps, slacks = np.empty((count, stages), np.float32), np.empty((count, 2), np.float32)
     for n in range(count):
-        steps[n], square = _magnitude(turned[n]) / _QUERY_LIMIT, 0.0
+        lost, square = 0.0, 0.0
         for stage in range(stages - 1, -1, -1):
-            rests[n, stage] = np.sqrt(square)
+            rests[n, stage], steps[n, stage] = np.sqrt(square), _step(turned, n, stage, _QUERY_LIMITS)
             for axis in range(STAGE):
                 value = turned[n, stage * STAGE + axis]
-                codes[n, stage, axis] = np.rint(value / steps[n])
+                code = codes[n, stage, axis] = np.rint(value / steps[n, stage])
+                lost += (value - np.float64(code) * steps[n, stage]) ** 2
                 square += np.float64(value) ** 2
-        lengths[n] = np.sqrt(square)
-    return codes, rests, steps, lengths
+        slacks[n, 0], slacks[n, 1] = np.sqrt(square), np.sqrt(lost)
+    return codes, rests, steps, slacks
 
 
 @kernel
 def _round_rows(
-    turned: Floats, first: int, codes: NDArray[np.int8], rests: Floats, steps: Floats, slacks: Floats
+    turned: Floats, first: int, codes: NDArray[np.uint8], rests: Floats, steps: Floats, slacks: Floats
 ) -> None:
-    """Fill the sketch from block `first` on. The slack covers the query's rounding twice, and so float32's too."""
+    """Fill the sketch from block `first` on."""
     for row in range(len(turned)):
         block = first + row // LANES
-        steps[block] = max(steps[block], _magnitude(turned[row]) / _CODE_LIMIT)
+        for stage in range(len(codes)):
+            steps[stage, block] = max(steps[stage, block], _step(turned, row, stage, _ROW_LIMITS))
     for row in range(len(turned)):
-        block, lane = first + row // LANES, row % LANES
-        step, lost, square = steps[block], 0.0, 0.0
+        block, lane, lost, square = first + row // LANES, row % LANES, 0.0, 0.0
         for stage in range(len(codes) - 1, -1, -1):
-            rests[stage, block, lane] = np.sqrt(square)
+            rests[stage, block, lane], step = np.sqrt(square), steps[stage, block]
             for axis in range(STAGE):
                 value = turned[row, stage * STAGE + axis]
                 code = np.rint(value / step)
-                codes[stage, block, axis // 2, lane, axis % 2] = code
+                codes[stage, block, axis // 2, lane, axis % 2] = code + ZERO_CODE
                 lost += (value - np.float64(code) * step) ** 2
                 square += np.float64(value) ** 2
-        slack = np.sqrt(lost) + (np.sqrt(square) + np.sqrt(lost)) * np.sqrt(turned.shape[1]) / _QUERY_LIMIT
-        slacks[block] = max(slacks[block], slack)
+        slacks[block, 0] = max(slacks[block, 0], np.sqrt(lost) + _FLOAT_ERROR * np.sqrt(square))
+        slacks[block, 1] = max(slacks[block, 1], np.sqrt(lost) + np.sqrt(square))
 
 
-@kernel
-def _magnitude(values: Floats) -> float:
-    largest = _TINY
-    for value in values:
-        largest = max(largest, abs(value))
-    return largest
+@inner_kernel
+def _step(turned: Floats, row: int, stage: int, limits: tuple[int, int]) -> float:
+    largest, square = _TINY, 0.0
+    for axis in range(STAGE):
+        value = np.float64(turned[row, stage * STAGE + axis])
+        largest, square = max(largest, abs(value)), square + value * value
+    return float(max(largest / limits[0], np.sqrt(square) / limits[1]))

@@ -1,7 +1,9 @@
 """The exact top k of several users' scores, from one pass over the items. The kernels are in `scan`."""
 
 from collections.abc import Sequence
-from functools import cache, reduce
+from concurrent.futures import Executor
+from functools import cache, partial, reduce
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,8 @@ from app.ranking.scoring.sketch import Sketch
 from app.ranking.signals.profile import Profile
 from app.ranking.signals.signal import ScoreTerms, Sparse
 
+# Queries times items. Below this, a scan ends about as soon as another thread could have begun it.
+_WORTH_SHARING = 300_000
 _NO_MASK, _NO_SCORES, _NO_COLUMNS = np.empty(0, np.bool_), np.empty(0, np.float32), np.empty((0, 0), np.float32)
 
 
@@ -40,15 +44,21 @@ class ItemIndex:
         self._matrix = np.ascontiguousarray(matrix, np.float32)
         self._sketch = Sketch.of(self._matrix)
 
-    def search(self, queries: Sequence[Query], terms: ScoreTerms, item_count: int) -> list[Top]:
-        """The queries share their `allowed` and `added`. `item_count` includes items newer than the matrix."""
+    def search(
+        self, queries: Sequence[Query], terms: ScoreTerms, item_count: int, helper: Executor | None = None
+    ) -> list[Top]:
+        """The queries share their `allowed` and `added`. `item_count` includes items newer than the matrix.
+
+        A `helper` scans for half of a large batch. It gets only the kernel: with Python to run, it would slow us.
+        """
         count, (*_, allowed, added, _) = len(queries), queries[0]
         vectors = np.zeros((count, self._matrix.shape[1]), np.float32) if terms.vectors is None else terms.vectors
         weights, columns = terms.mixed or (np.empty((count, 0), np.float32), _NO_COLUMNS)
         shared = [scores[:item_count] for scores in (*terms.shared, added) if scores is not None]
         pinned, excluded = [query.pinned for query in queries], [query.excluded for query in queries]
         sizes = [*(term.sizes for term in terms.sparse), list(map(len, pinned)), list(map(len, excluded))]
-        rows, scores, lengths, pinned_scores = scan(
+        scan_for = partial(
+            scan,
             self._matrix,
             *self._sketch[1:],
             vectors,
@@ -63,9 +73,15 @@ class ItemIndex:
             np.concatenate([_NO_SCORES, *(term.scores for term in terms.sparse)], dtype=np.float32),
             np.array([min(query.k, item_count) for query in queries]),
         )
+        if helper and count > 1 and count * item_count >= _WORTH_SHARING:
+            later = helper.submit(scan_for, count // 2, count)
+            parts = [scan_for(0, count // 2), later.result()]
+        else:
+            parts = [scan_for(0, count)]
+        found = chain.from_iterable(zip(*part, strict=True) for part in parts)
         return [
-            Top(rows[n, :length], scores[n, :length], pinned_scores[n, : len(pinned[n])])
-            for n, length in enumerate(lengths.tolist())
+            Top(rows[:length], scores[:length], pinned_scores[: len(own)])
+            for (rows, scores, length, pinned_scores), own in zip(found, pinned, strict=True)
         ]
 
 

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -7,10 +9,10 @@ from app.ranking.signals.signal import ScoreTerms, SparseTerm, joined
 NOTHING = np.empty(0, "i4")
 
 
-def search(index, vectors, bias, queries, sparse=()):
+def search(index, vectors, bias, queries, sparse=(), helper=None):
     terms = ScoreTerms(None if vectors is None else np.array(vectors), shared=[bias])
     terms.sparse = [SparseTerm(*joined(sparse))] if sparse else []
-    return index.search(queries, terms, len(bias))
+    return index.search(queries, terms, len(bias), helper)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -39,6 +41,16 @@ def test_the_scan_finds_what_a_full_product_finds(seed):
     assert pinned_scores == pytest.approx(exact[pinned], rel=1e-5, abs=1e-4)
 
 
+@pytest.mark.parametrize("width", [1, 2, 3, 6, 32])
+def test_rows_and_queries_at_the_limits_of_their_codes_do_not_overflow(width):
+    """Each row has one large factor that sets its axis, and the first row lies evenly along `width` of those axes."""
+    even = np.pad(np.ones(width), (0, 32 - width)) / width**0.5
+    matrix = np.array([even, -even, *np.diag(np.linspace(0.99, 0.7, 32)).repeat(200, axis=0)], "f4")
+    for row in 0, 1:
+        [top] = search(ItemIndex(matrix), [matrix[row]], np.zeros(len(matrix), "f4"), [Query(None, 1, NOTHING)])
+        assert top.rows.tolist() == [row]
+
+
 def test_ties_go_to_the_lower_row():
     index, zeros = ItemIndex(np.ones((500, 4), "f4")), np.zeros(500, "f4")
     for vectors in [np.ones(4, "f4")], [np.zeros(4, "f4")], None:
@@ -48,14 +60,19 @@ def test_ties_go_to_the_lower_row():
 
 
 @pytest.mark.parametrize(("factors", "count"), [(8, 3000), (8, 3100), (16, 3100)])
-def test_queries_asked_together_get_the_answers_that_they_get_alone(factors, count):
+def test_queries_asked_together_get_the_answers_that_they_get_alone(factors, count, monkeypatch):
+    monkeypatch.setattr("app.ranking.scoring.top_k._WORTH_SHARING", 0)
     random = np.random.default_rng(0)
     index, bias = ItemIndex(random.normal(size=(3000, factors)).astype("f4")), random.random(count, "f4")
     queries = [Query(None, k, NOTHING) for k in (0, 3, 5000) * 2]
     vectors = [random.normal(size=factors).astype("f4") * (n < 3) for n in range(6)]
     sparse = [(random.permutation(count)[: 9 * n].astype("i4"), random.random(9 * n, "f4")) for n in range(6)]
 
-    for n, together in enumerate(search(index, vectors, bias, queries, sparse)):
+    with ThreadPoolExecutor(1) as helper:
+        answers = search(index, vectors, bias, queries, sparse, helper)
+
+    assert len(answers) == len(queries)
+    for n, together in enumerate(answers):
         [alone] = search(index, vectors[n : n + 1], bias, queries[n : n + 1], sparse[n : n + 1])
         assert len(together.rows) == min(queries[n].k, count)
         assert np.array_equal(together[:2], alone[:2])
