@@ -3,8 +3,10 @@
 import numpy as np
 
 from app.domain.items import Listing
+from app.domain.vocabulary import Vocabulary
 from app.ranking.algorithms.negatives import draw_triples
 from app.ranking.data.baskets import Baskets, Lines
+from app.ranking.data.event_types import EventTypes
 from app.ranking.data.events import Events, ItemFeatures, Kind
 from app.ranking.formats.checkpoints import read_checkpoint, write_checkpoint
 from app.ranking.formats.models import read_model, write_model
@@ -20,6 +22,7 @@ from app.ranking.scoring.similar import similarities
 from app.ranking.signals.registry import SIGNALS
 from app.ranking.signals.signal import OPEN_GATE
 from app.ranking.signals.state import LiveState
+from app.store.events.log import RECORD
 
 
 def warm_up() -> None:
@@ -33,7 +36,7 @@ def warm_up() -> None:
     scorer.place(ItemFeatures.of(enumerate([Listing("a title")] * 3), 0))
     kinds = [Kind.POSITIVE, Kind.POSITIVE, Kind.RETURN, Kind.IMPRESSION]
     history = Events.of(items=[0, 1, 1, 2], times=0, kinds=kinds)
-    scorer.observe(history)
+    scorer.observe(EventTypes([], Vocabulary()).events(np.empty(0, RECORD)) + history)
     scorer.observe(Events.of(1, [2], 0))
     profile = scorer.profile(0, history)
     rows, _ = scorer.rank(profile, 1, profile.summary.seen)

@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 
 from app.domain.events import DISLIKE, IMPRESSION
 from app.domain.vocabulary import PURCHASE, RETURNS, Vocabulary
-from app.ranking.data.events import Events, Kind, Mask
+from app.ranking.data.events import Events, Floats, Kind, Mask, Rows
+from app.ranking.kernels.jit import kernel
 
 _KINDS_AT_ZERO = {IMPRESSION: Kind.IMPRESSION, DISLIKE: Kind.DISLIKE} | dict.fromkeys(RETURNS, Kind.RETURN)
 # Sums of strengths in this range neither overflow nor vanish in float32.
 _WEAKEST, _STRONGEST = 1e-12, 1e12
+_POSITIVE = int(Kind.POSITIVE)
 
 
 class EventTypes:
@@ -22,10 +24,10 @@ class EventTypes:
         self.names, self.vocabulary = names, vocabulary
         self.acts_as = [meaning.acts_as for meaning in meanings]
         self._is_in_use = np.isin(np.arange(len(names)), idle, invert=True)
-        self._weights = np.array([min(meaning.weight, _STRONGEST) for meaning in meanings])
+        self._weights = np.array([min(meaning.weight, _STRONGEST) for meaning in meanings], np.float64)
         self._kinds_at_zero = np.array([_KINDS_AT_ZERO.get(name, Kind.NEUTRAL) for name in self.acts_as], np.int8)
         purchase = min(vocabulary.meaning(PURCHASE).weight, _STRONGEST)
-        self._strengths_at_zero = np.where(self._kinds_at_zero == Kind.RETURN, purchase, 0)
+        self._strengths_at_zero = np.where(self._kinds_at_zero == Kind.RETURN, purchase, 0.0)
 
     def acting_like(self, names: Iterable[str]) -> Mask:
         """For each type, whether it acts as one of these does."""
@@ -43,13 +45,28 @@ class EventTypes:
 
     def events(self, records: NDArray[np.void]) -> Events:
         """Weigh records of the log, which have the fields user, item, type, time and weight."""
-        types = records["type"]
-        strengths = self._weights[types] * np.minimum(records["weight"], _STRONGEST)
-        positive, strengths = strengths > 0, np.minimum(np.maximum(strengths, _WEAKEST), _STRONGEST)
-        return Events(
-            records["user"].copy(),
-            records["item"].copy(),
-            records["time"].copy(),
-            np.where(positive, strengths, self._strengths_at_zero[types]).astype(np.float32),
-            np.where(positive, np.int8(Kind.POSITIVE), self._kinds_at_zero[types]),
-        )
+        tables = self._weights, self._strengths_at_zero, self._kinds_at_zero
+        return Events(*_weigh(np.ascontiguousarray(records), *tables))
+
+
+@kernel
+def _weigh(
+    records: NDArray[np.void],
+    weights: NDArray[np.float64],
+    strengths_at_zero: NDArray[np.float64],
+    kinds_at_zero: NDArray[np.int8],
+) -> tuple[Rows, Rows, NDArray[np.int64], Floats, NDArray[np.int8]]:
+    count = len(records)
+    users, items, times = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.int64)
+    strengths, kinds = np.empty(count, np.float32), np.empty(count, np.int8)
+    for n in range(count):
+        record = records[n]
+        users[n], items[n], times[n], type_ = record["user"], record["item"], record["time"], record["type"]
+        if type_ >= len(weights):
+            raise IndexError("An event's type is not known.")
+        strength = weights[type_] * min(record["weight"], _STRONGEST)
+        if strength > 0:
+            strengths[n], kinds[n] = min(max(strength, _WEAKEST), _STRONGEST), _POSITIVE
+        else:
+            strengths[n], kinds[n] = strengths_at_zero[type_], kinds_at_zero[type_]
+    return users, items, times, strengths, kinds

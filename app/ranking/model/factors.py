@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike, NDArray
 
 from app.ranking.data.events import Events, Floats, ItemFeatures, Kind, Mask, Rows
@@ -21,9 +22,10 @@ DISLIKE_PUSH = 0.5
 _POSITIVE, _DISLIKE = int(Kind.POSITIVE), int(Kind.DISLIKE)
 
 
+@register_jitable  # type: ignore[untyped-decorator]
 def confidence(strengths: NDArray[np.floating[Any]]) -> Floats:
     """How much a user's summed strength on one item counts: 1 for 1, 2 for 15, and never over 4."""
-    return np.minimum(np.sqrt(np.log2(1 + strengths) + 1e-6), MAX_CONFIDENCE, dtype=np.float32)
+    return np.minimum(np.sqrt(np.log2(1 + strengths) + 1e-6), MAX_CONFIDENCE).astype(np.float32)
 
 
 class Terms(NamedTuple):
@@ -54,21 +56,13 @@ class Factors:
 
     def terms(self, user: int | None, history: Events) -> Terms:
         """The liked items' terms sum to unit length, so short and long histories give scores on one scale."""
-        order = history.items.argsort()
-        times = history.times.take(order)
-        items, strengths, lags, dislikes = _merge_events(
-            history.items.take(order),
-            history.kinds.take(order),
-            history.strengths.take(order),
-            times.argsort(),
-            times,
-            len(self.items),
-        )
-        vectors = self.contexts.take(items, axis=0)
-        vectors *= _decayed_weights(confidence(strengths), lags) @ self.gains
         has_own = user is not None and user < len(self.users)
         own = self.users[user].copy() if has_own else np.zeros(self.items.shape[1], np.float32)
-        _scale_to_unit_sum(own, vectors)
+        columns = history.items, history.kinds, history.strengths, history.times
+        orders = history.items.argsort(), history.times.argsort()
+        items, vectors, lags, dislikes = _liked_terms(
+            own, self.contexts, self.gains, len(self.items), *columns, *orders
+        )
         if dislikes:
             disliked = self.items[items[lags < 0]]
             lengths = np.linalg.norm(disliked, axis=1, keepdims=True) + 1e-12
@@ -87,15 +81,19 @@ class Factors:
 
 
 @kernel
-def _merge_events(
+def _liked_terms(
+    own: Floats,
+    contexts: Floats,
+    gains: Floats,
+    item_count: int,
     items: Rows,
     kinds: NDArray[np.int8],
     strengths: Floats,
-    by_time: NDArray[np.intp],
     times: NDArray[np.int64],
-    item_count: int,
-) -> tuple[Rows, NDArray[np.float64], Rows, int]:
-    """Turn events sorted by item into distinct items, their strengths and lags, and a count of dislikes.
+    by_item: NDArray[np.intp],
+    by_time: NDArray[np.intp],
+) -> tuple[Rows, Floats, Rows, int]:
+    """Gives a history's distinct items, their vectors and lags, and a count of dislikes. It scales `own` too.
 
     A lag counts the distinct later times at which something was liked. A disliked item's is -1.
     """
@@ -104,7 +102,7 @@ def _merge_events(
     lags = np.empty(len(items), np.int32)
     slots = np.empty(len(items), np.int32)
     unplaced, count, dislikes = len(items), 0, 0
-    for event in range(len(items)):
+    for event in by_item:
         slots[event] = -1
         if items[event] < item_count and (kinds[event] == _POSITIVE or kinds[event] == _DISLIKE):
             if count == 0 or distinct[count - 1] != items[event]:
@@ -122,7 +120,17 @@ def _merge_events(
             if lag < 0 or times[event] != moment:
                 lag, moment = lag + 1, times[event]
             lags[slots[event]] = lag
-    return distinct[:count], totals[:count], lags[:count], dislikes
+    weights, vectors = (
+        _decayed_weights(confidence(totals[:count]), lags[:count]),
+        np.zeros((count, len(own)), np.float32),
+    )
+    for n in range(count):
+        for decay in range(len(DECAYS)):
+            weight = weights[n, decay]
+            for f in range(len(own) if weight else 0):
+                vectors[n, f] += weight * gains[decay, f] * contexts[distinct[n], f]
+    _scale_to_unit_sum(own, vectors)
+    return distinct[:count], vectors, lags[:count], dislikes
 
 
 @kernel
