@@ -2,8 +2,10 @@
 
 import gc
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
 
 from app.cli import files, recommend, results, service, training
 from app.cli.terminal import stderr
@@ -20,6 +22,13 @@ cli = Typer(
 )
 for group in (service, files, training, recommend, results):
     cli.add_typer(group.commands)
+
+
+@cli.callback(invoke_without_command=True)
+def _begin(asks_version: Annotated[bool, Option("--version", help="Print the release.")] = False) -> None:
+    if asks_version:
+        print(version("rather"))
+        raise Exit
 
 
 def main() -> None:

@@ -62,3 +62,8 @@ def test_a_bad_setting_is_one_clear_line(rather_on_sqlite, command, settings, wo
     result = rather_on_sqlite.run(command, **settings)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
     assert words in result.stderr
+
+
+def test_version_is_the_changelogs_newest(rather_on_sqlite):
+    newest = re.search(r"^## (.+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
+    assert rather_on_sqlite.run("--version").stdout == f"{newest}\n"

@@ -105,3 +105,15 @@ def test_reports_follow_a_log_that_already_has_more_types_than_postgres_takes_pa
     api.like("ana", "mug", type="purchase", value=5)
 
     eventually(lambda: api.read("/reports")["total_revenue"] == 5, seconds=30)
+
+
+def test_status_says_when_a_first_purchase_sets_aside_a_log_with_no_types(rather_on_sqlite):
+    api = rather_on_sqlite.open()
+    api.like("ana", *["mug"] * 101)
+    assert api.read("/status")["warnings"] == []
+    api.like("bo", "jug", type="transaction")
+    [warning] = api.read("/status")["warnings"]
+    assert "101 events have no type" in warning
+
+    mended = rather_on_sqlite.open(event_aliases={"interaction": "purchase"})
+    assert (mended.read("/status")["warnings"], mended.ids_for("ana", strategy="again")) == ([], ["mug"])
