@@ -14,15 +14,20 @@ pytest_plugins = ["tests.command_line"]
 ROOT = Path(__file__).resolve().parent.parent
 
 
-# These take longest, so they start first, and the workers end at about the same time.
-LONGEST = (
+# The slow tier, which only CI runs. It starts first, longest first, so that the workers end at about the same time.
+SLOW = (
     "packaging/test_image",
     "dashboard",
     "packaging/test_wheel",
     "api/test_openapi",
-    "test_life",
     "releases",
+    "ranking/tuning/test_learning",
     "faults",
+    "guides",
+    "lists/test_against_reference",
+    "training/test_schedule",
+    "ranking/algorithms/test_cluster",
+    "test_quality",
 )
 
 
@@ -33,10 +38,13 @@ def pytest_collection_modifyitems(items):
     def name_of(item):
         return item.path.relative_to(ROOT / "tests").as_posix()
 
-    items.sort(
-        key=lambda item: next((n for n, one in enumerate(LONGEST) if name_of(item).startswith(one)), len(LONGEST))
-    )
+    def turn_of(item):
+        return next((n for n, one in enumerate(SLOW) if name_of(item).startswith(one)), len(SLOW))
+
+    items.sort(key=lambda item: (turn_of(item), item.path.stem != "test_life"))
     for item in items:
+        if turn_of(item) < len(SLOW) and not os.environ.get("CI"):
+            item.add_marker(pytest.mark.skip("is slow, so it runs only with CI=true"))
         item.add_marker(
             pytest.mark.xdist_group("dashboard" if name_of(item).startswith("dashboard") else item.path.stem)
         )
@@ -46,12 +54,6 @@ def require(present, what):
     """Skip visibly where something is missing, except in CI, which must have everything."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
-
-
-@pytest.fixture(scope="session")
-def slow():
-    if not os.environ.get("CI"):
-        pytest.skip("is slow, so it runs only with CI=true")
 
 
 @pytest.fixture(scope="session")

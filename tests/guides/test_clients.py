@@ -23,7 +23,7 @@ assert (tent.attributes["poles"], tent.categories) == (2, ["camping"])
 
 
 @pytest.fixture(scope="module")
-def reader(slow, tmp_path_factory):
+def reader(tmp_path_factory):
     require(shutil.which("npm"), "npm")
     with Deployment(None, tmp_path_factory.mktemp("clients")) as deployment:
         reader = Reader(deployment)

@@ -17,7 +17,7 @@ LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0")
 
 
 @pytest.fixture
-def buildah(slow, tmp_path_factory):
+def buildah(tmp_path_factory):
     require(os.geteuid() == 0, "root, to mount and chroot")
     require(shutil.which("buildah") and shutil.which("mmdebstrap"), "buildah and mmdebstrap")
     with private_buildah(tmp_path_factory.mktemp("buildah")) as buildah:
@@ -33,7 +33,7 @@ def image(buildah):
 
 
 @pytest.fixture
-def url(slow, own_postgres, postgres_settings):
+def url(own_postgres, postgres_settings):
     """A database on a server with the compose file's settings, which asks for the password."""
     url = own_postgres.create_database()
     with (own_postgres.folder / "data/postgresql.conf").open("a") as file:

@@ -20,7 +20,7 @@ VERSIONS = {
 
 
 @pytest.fixture(scope="module")
-def wheel(slow, tmp_path_factory):
+def wheel(tmp_path_factory):
     """Built from the source archive, so that one is checked too."""
     folder = tmp_path_factory.mktemp("dist")
     subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT], check=True)
