@@ -40,7 +40,7 @@ def test_a_slow_upload_is_taken_but_a_trickle_is_not(served):
 
 
 def test_an_idle_connection_outlasts_the_timeout_and_a_client_that_does_not_read_does_not(served):
-    large = stock_large_items(served)
+    large = stock_large_items(served) * 2  # The sockets' buffers may just hold one reply, and never two.
     with ExitStack() as stack:
         unused, used, not_reading = (stack.enter_context(Wire(served, data)) for data in (b"", LIVE, large))
         assert used.reply().status == not_reading.reply(with_body=False).status == 200

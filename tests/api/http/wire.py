@@ -59,7 +59,7 @@ class Wire:
 
 
 def stock_large_items(api):
-    """Returns a request whose reply is a full page of 4 MB, a little more than the sockets' buffers take."""
+    """Returns a request whose reply is a full page of 4 MB, about as much as the sockets' buffers take."""
     for batch in range(2):
         api.call("POST", "/items", [{"item_id": f"{batch}-{n}", "attributes": {"a": "x" * 60_000}} for n in range(100)])
     return head("GET /items?limit=1000")
