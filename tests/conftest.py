@@ -21,12 +21,15 @@ SLOW = (
     "packaging/test_wheel",
     "api/test_openapi",
     "releases",
-    "ranking/tuning/test_learning",
+    "ranking/tuning",
     "faults",
     "guides",
     "lists/test_against_reference",
     "training/test_schedule",
     "ranking/algorithms/test_cluster",
+    "training/test_spill",
+    "cli/test_commands",
+    "results/test_against_recount",
     "test_quality",
 )
 
@@ -43,7 +46,8 @@ def pytest_collection_modifyitems(items):
 
     items.sort(key=lambda item: (turn_of(item), item.path.stem != "test_life"))
     for item in items:
-        if turn_of(item) < len(SLOW) and not os.environ.get("CI"):
+        repeats_on_postgres = hasattr(item, "callspec") and "postgres" in item.callspec.id.split("-")
+        if (turn_of(item) < len(SLOW) or repeats_on_postgres) and not os.environ.get("CI"):
             item.add_marker(pytest.mark.skip("is slow, so it runs only with CI=true"))
         item.add_marker(
             pytest.mark.xdist_group("dashboard" if name_of(item).startswith("dashboard") else item.path.stem)
