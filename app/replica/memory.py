@@ -41,7 +41,7 @@ class Memory:
             if edited := [(item.key, item.listing) for item in page.items if item.position > known]:
                 scorer.place(ItemFeatures.of(edited, page.head.vector_length))
         if page.type_names:
-            self.types = EventTypes(page.type_names, self._vocabulary, page.cursor.idle_types)
+            self.types = EventTypes(page.type_names, self._vocabulary, page.cursor.idle_types, page.daily_counts)
         if page.placements is not None:
             self.placements, self.experiments = page.placements, page.experiments
         if len(page.rewritten):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import BigInteger, Connection, bindparam, case, func, select
 
+from app.domain.events import DEFAULT_TYPE
 from app.store.events import counts, keys, log
 from app.store.items import catalogue
 from app.store.items.catalogue import StoredItem
@@ -17,14 +18,17 @@ from app.store.shelves.experiments import StoredExperiment
 from app.store.sql import bulk, commits
 from app.store.sql.commits import Commit
 from app.store.sql.head import Head, read_head
-from app.store.sql.tables import events, users
+from app.store.sql.tables import daily_counts, events, users
 from app.store.users import user_attributes
 from app.store.users.user_attributes import StoredAttributes
 
 LONG_HISTORY = 5_000
 _REWRITE = np.dtype([("user", "i4"), ("is_erased", "i1")])
 _NO_REWRITES = np.empty(0, _REWRITE)
+_DAILY_COUNT = np.dtype([("day", "i4"), ("type", "i4"), ("events", "i8")])
 _LAST_POSITION = 2**63 - 1
+# The mix of types changes slowly, so it is read again only when the log has grown by a hundredth.
+_GROWTH_BETWEEN_COUNTS = 1.01
 
 
 class Cursor(NamedTuple):
@@ -38,6 +42,8 @@ class Cursor(NamedTuple):
     placements: int = 0
     idle_types: tuple[int, ...] = ()
     """The types whose every event has been removed."""
+    counted_at: int = 0
+    """The head's position when events were last counted by type."""
 
 
 class FoundUser(NamedTuple):
@@ -56,6 +62,8 @@ class Page:
     cursor: Cursor
     items: list[StoredItem] = field(default_factory=list)
     type_names: list[str] | None = None
+    daily_counts: NDArray[np.void] | None = None
+    """Comes with `type_names`, if some events have a type and others have none."""
     placements: dict[str, str] | None = None
     """The options of every placement, as JSON, if any placement or experiment has changed."""
     experiments: dict[str, StoredExperiment] = field(default_factory=dict)
@@ -70,6 +78,7 @@ class Page:
 _REWRITTEN = bulk.packed(users.c.key, case((IS_ERASED, 1), else_=0)).where(
     users.c.rewritten_at > bindparam("after"), users.c.rewritten_at <= bindparam("last", type_=BigInteger)
 )
+_DAILY_COUNTS = bulk.packed(*daily_counts.c)
 _THEIR_EVENTS = select(events.c.user_key).where(events.c.user_key == users.c.key).correlate(users)
 _LENGTH = select(func.count()).select_from(_THEIR_EVENTS.limit(LONG_HISTORY + 1).subquery())
 _USER = users.c.id, users.c.key, func.coalesce(users.c.reset_at, 0), user_attributes.AS_JSON, users.c.variants
@@ -110,11 +119,12 @@ def read_page(
         page.rewritten = rewritten_users(connection, cursor.events, _LAST_POSITION if page.is_last else events_read)
     if events_read > cursor.events:
         page.records = log.read_between(connection, cursor.events, events_read)
-    idle = cursor.idle_types
-    if head.type_keys > cursor.types or len(page.rewritten) or (idle and np.isin(page.records["type"], idle).any()):
-        page.type_names, in_use = keys.type_names(connection), counts.by_type(connection)
-        idle = tuple(key for key, name in enumerate(page.type_names) if name not in in_use)
-    page.cursor = Cursor(events_read, items_read, head.type_keys, commit, head.placements_position, idle)
+    page.cursor = cursor._replace(events=events_read, items=items_read, commit=commit)
+    page.cursor = page.cursor._replace(types=head.type_keys, placements=head.placements_position)
+    has_woken = cursor.idle_types and np.isin(page.records["type"], cursor.idle_types).any()
+    has_grown = head.position > cursor.counted_at * _GROWTH_BETWEEN_COUNTS
+    if head.type_keys > cursor.types or len(page.rewritten) or has_woken or has_grown:
+        _count_types(connection, page)
     if page.is_last:
         page.attributes = user_attributes.refresh(connection, head, attributes_as_of)
     if page.is_last and user_ids:
@@ -133,6 +143,14 @@ def erased_among(rewritten: NDArray[np.void]) -> NDArray[np.int32]:
 def read_whole_users(connection: Connection, user_ids: Collection[str], last: int) -> list[FoundUser]:
     """Those of the users who exist, each with all their events up to position `last`."""
     return _with_records(connection, connection.execute(_USERS, bulk.values_parameter(user_ids)).all(), last)
+
+
+def _count_types(connection: Connection, page: Page) -> None:
+    page.type_names, in_use = keys.type_names(connection), counts.by_type(connection)
+    idle = tuple(key for key, name in enumerate(page.type_names) if name not in in_use)
+    page.cursor = page.cursor._replace(idle_types=idle, counted_at=page.head.position)
+    if DEFAULT_TYPE in in_use and len(in_use) > 1:
+        page.daily_counts = bulk.unpack(connection, _DAILY_COUNTS, {}, _DAILY_COUNT)
 
 
 def _find_users(connection: Connection, user_ids: Collection[str], last: int) -> list[FoundUser]:

@@ -107,13 +107,21 @@ def test_reports_follow_a_log_that_already_has_more_types_than_postgres_takes_pa
     eventually(lambda: api.read("/reports")["total_revenue"] == 5, seconds=30)
 
 
-def test_status_says_when_a_first_purchase_sets_aside_a_log_with_no_types(rather_on_sqlite):
-    api = rather_on_sqlite.open()
-    api.like("ana", *["mug"] * 101)
-    assert api.read("/status")["warnings"] == []
+@pytest.mark.parametrize("when", [{"timestamp": "2024-03-01T12:00:00Z"}, {}])
+def test_a_first_purchase_does_not_set_aside_a_log_with_no_types(api, when):
+    api.like("ana", *["mug"] * 201, **when)
     api.like("bo", "jug", type="transaction")
-    [warning] = api.read("/status")["warnings"]
-    assert "101 events have no type" in warning
+    api.like("ana", "pot", type="view")
 
-    mended = rather_on_sqlite.open(event_aliases={"interaction": "purchase"})
-    assert (mended.read("/status")["warnings"], mended.ids_for("ana", strategy="again")) == ([], ["mug"])
+    assert [api.ids_for("ana", strategy=name) for name in ("again", "recent")] == [["mug"], ["mug"]]
+    assert api.ids_for("bo", strategy="again") == ["jug"]
+
+
+def test_events_with_no_type_are_clicks_once_purchases_arrive_beside_them(rather_on_sqlite):
+    api = rather_on_sqlite.open()
+    api.like("ana", *["mug"] * 201)
+    api.like("ana", "jug", type="purchase")
+    assert set(api.ids_for("ana", strategy="again")) == {"mug", "jug"}
+
+    api.like("bo", *["pot"] * 4, type="purchase")
+    assert api.ids_for("ana", strategy="again") == ["jug"]

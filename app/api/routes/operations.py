@@ -13,14 +13,10 @@ from app.api import metrics
 from app.api.http.caller import Role, allow
 from app.api.http.routing import Service, ServiceInAnyState, new_router
 from app.api.status import ProcessStatus, read_deployment_status
-from app.domain.events import DEFAULT_TYPE
-from app.domain.vocabulary import PURCHASE, Meaning, Vocabulary
+from app.domain.vocabulary import Meaning
 from app.errors import QueryError, UnavailableError
 from app.results import bookkeeping
 from app.store.events import counts, ignored
-
-# With fewer purchases than this allows, shelves that count only purchases are nearly empty.
-_UNTYPED_PER_PURCHASE = 100
 
 router = new_router("Operations")
 
@@ -91,7 +87,7 @@ async def read_status(service: Service) -> Status:
         "events_since_training": status.events_since(loaded_model.stored),
         "worker_alive": status.worker_alive,
         "training": status.training,
-        "warnings": loaded_model.warnings + books.warnings + notes + _untyped_warnings(status.event_counts, vocabulary),
+        "warnings": loaded_model.warnings + books.warnings + notes,
     }
 
 
@@ -141,16 +137,3 @@ def _summarise(name: str, count: int, meaning: Meaning) -> TypeSummary:
     if meaning.acts_as != name:
         summary["acts_as"] = meaning.acts_as
     return summary
-
-
-def _untyped_warnings(event_counts: dict[str, int], vocabulary: Vocabulary) -> list[str]:
-    """Events with no type may be clicks, or old orders. Only the shop knows, and its first purchases make it matter."""
-    purchases = sum(count for name, count in event_counts.items() if vocabulary.acts_as(name) == PURCHASE)
-    untyped = event_counts.get(DEFAULT_TYPE, 0) if vocabulary.acts_as(DEFAULT_TYPE) == DEFAULT_TYPE else 0
-    if not 0 < purchases * _UNTYPED_PER_PURCHASE < untyped:
-        return []
-    return [
-        f"{untyped:,} events have no type, so `bestsellers`, `together`, `again` and `recent` count only the"
-        f" {purchases:,} with the type purchase. Say what they are in RATHER_EVENT_ALIASES:"
-        f' {{"{DEFAULT_TYPE}": "purchase"}} or {{"{DEFAULT_TYPE}": "view"}}.'
-    ]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from app.domain.events import DISLIKE, IMPRESSION
+from app.domain.events import DEFAULT_TYPE, DISLIKE, IMPRESSION
 from app.domain.vocabulary import PURCHASE, RETURNS, Vocabulary
 from app.ranking.data.events import Events, Floats, Kind, Mask, Rows
 from app.ranking.kernels.jit import kernel
@@ -14,12 +14,20 @@ _KINDS_AT_ZERO = {IMPRESSION: Kind.IMPRESSION, DISLIKE: Kind.DISLIKE} | dict.fro
 # Sums of strengths in this range neither overflow nor vanish in float32.
 _WEAKEST, _STRONGEST = 1e-12, 1e12
 _POSITIVE = int(Kind.POSITIVE)
+# The most clicks of its day that one purchase accounts for. Few shops convert less than 1%.
+_CLICKS_PER_PURCHASE = 100
 
 
 class EventTypes:
     """The log's types, in the order of their keys. The `idle` ones have no events left."""
 
-    def __init__(self, names: Sequence[str], vocabulary: Vocabulary, idle: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        names: Sequence[str],
+        vocabulary: Vocabulary,
+        idle: Sequence[int] = (),
+        daily_counts: NDArray[np.void] | None = None,
+    ) -> None:
         meanings = [vocabulary.meaning(name) for name in names]
         self.names, self.vocabulary = names, vocabulary
         self.acts_as = [meaning.acts_as for meaning in meanings]
@@ -28,6 +36,8 @@ class EventTypes:
         self._kinds_at_zero = np.array([_KINDS_AT_ZERO.get(name, Kind.NEUTRAL) for name in self.acts_as], np.int8)
         purchase = min(vocabulary.meaning(PURCHASE).weight, _STRONGEST)
         self._strengths_at_zero = np.where(self._kinds_at_zero == Kind.RETURN, purchase, 0.0)
+        has_untyped_orders = daily_counts is not None and self._untyped_stand_apart(daily_counts)
+        self._bought = self.acting_like([PURCHASE, DEFAULT_TYPE] if has_untyped_orders else [PURCHASE])
 
     def acting_like(self, names: Iterable[str]) -> Mask:
         """For each type, whether it acts as one of these does."""
@@ -40,8 +50,18 @@ class EventTypes:
 
     def counted(self, names: Sequence[str]) -> Mask:
         """The types that a shelf counts: those named, or else purchases if the log has any, or else all positives."""
-        named = self.acting_like(names or [PURCHASE])
-        return named if names or (named & self._is_in_use).any() else self.positive
+        if names:
+            return self.acting_like(names)
+        return self._bought if (self.acting_like([PURCHASE]) & self._is_in_use).any() else self.positive
+
+    def _untyped_stand_apart(self, daily_counts: NDArray[np.void]) -> bool:
+        """Events with no type are clicks if purchases arrive beside them. If not, they may be the shop's old orders."""
+        days, types = np.unique(daily_counts["day"], return_inverse=True)[1], daily_counts["type"]
+        untyped, purchases = (
+            np.bincount(days, daily_counts["events"] * np.isin(types, np.flatnonzero(np.equal(self.acts_as, name))))
+            for name in (DEFAULT_TYPE, PURCHASE)
+        )
+        return bool(np.minimum(untyped, _CLICKS_PER_PURCHASE * purchases).sum() < untyped.sum() / 2)
 
     def events(self, records: NDArray[np.void]) -> Events:
         """Weigh records of the log, which have the fields user, item, type, time and weight."""
