@@ -1,5 +1,7 @@
 import gzip
+import hashlib
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -22,6 +24,7 @@ from app.store.shelves import placements
 from app.store.sql import tables
 from app.store.sql.head import read_head
 from app.store.training import blobs, models
+from tests.releases import samples
 
 FORMULA = '=HYPERLINK("x")'
 AWKWARD = {"user_id": "007", "item_id": FORMULA, "type": "用户", "weight": 0.1, "event_id": "order-17"}
@@ -198,3 +201,17 @@ def test_a_changed_export_is_refused(cli, tmp_path, name, change, words):
     path = tmp_path / "out" / name
     path.write_bytes(change(path.read_bytes()))
     assert words in cli.refusal("restore", tmp_path / "out")
+
+
+def test_revenue_that_had_drifted_in_a_releases_export_is_restored_exactly(cli, tmp_path):
+    folder = shutil.copytree(samples.FOLDER / "0.2.0/export", tmp_path / "old")
+    sums, manifest = folder / "results.jsonl.gz", json.loads((folder / "manifest.json").read_text())
+    exact = list(map(json.loads, gzip.decompress(sums.read_bytes()).splitlines()))
+    drifted = (json.dumps(row | {"revenue": row["revenue"] + 1.3e6}) + "\n" for row in exact)
+    sums.write_bytes(gzip.compress("".join(drifted).encode()))
+    manifest["sha256"][sums.name] = hashlib.sha256(sums.read_bytes()).hexdigest()
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+    cli.run("restore", folder)
+
+    assert sorted(int(row["revenue"]) for row in cli.rows("results")) == sorted(row["revenue"] for row in exact)

@@ -1,10 +1,14 @@
-"""Fills in what release 0.1.0 did not record, when its database is migrated or its export is restored."""
+"""Puts right what a release recorded otherwise, when its database is migrated or its export is restored."""
+
+import json
+from collections import Counter
 
 from sqlalchemy import JSON, Connection, column, select, table, text, update
 
 # Spelt out here, since a migration must not depend on what the tables have become since.
 _MODELS = table("models", column("version"), column("report", JSON))
 _DESCRIPTION = "title", "categories", "attributes", "vector", "published_at", "expires_at"
+_ALL_MODELS = -1
 
 
 def settle(connection: Connection) -> None:
@@ -18,3 +22,21 @@ def settle(connection: Connection) -> None:
         origin = max((searched for searched, metrics in searches if metrics == report["metrics"]), default=None)
         settled = {"measured_on_version": origin} | report
         connection.execute(update(_MODELS).where(_MODELS.c.version == version).values(report=settled))
+
+
+def sum_revenue_exactly(connection: Connection) -> None:
+    """Release 0.2.0 kept the sums as doubles, which may have drifted. Each user's own credits were exact."""
+    sums = Counter[tuple[int, int, str, str]]()
+    for lines in connection.scalars(text("SELECT lines FROM credits"), execution_options={"yield_per": 1000}):
+        for ((version, day, placement, strategy), measure, _), amount in json.loads(lines):
+            if measure == "revenue":
+                sums[version, day, placement, strategy] += amount
+                sums[_ALL_MODELS, day, placement, strategy] += amount
+    connection.execute(text("UPDATE results SET revenue = '0'"))
+    statement = text(
+        "UPDATE results SET revenue = :revenue"
+        " WHERE model_version = :version AND day = :day AND placement = :placement AND strategy = :strategy"
+    )
+    names = "version", "day", "placement", "strategy"
+    if rows := [dict(zip(names, origin, strict=True), revenue=str(total)) for origin, total in sums.items()]:
+        connection.execute(statement, rows)
