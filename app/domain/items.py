@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import AfterValidator, Field
@@ -24,6 +24,8 @@ Categories = Annotated[list[Id], Field(max_length=1000, fail_fast=True)]
 Vector = Annotated[
     list[Annotated[float, Field(ge=-1e15, le=1e15)]], Field(min_length=1, max_length=8192, fail_fast=True)
 ]
+RetiredBy = Literal["hand", "sync", "stock"]
+"""Who retired an item, which decides what file brings it back: none, one that has it again, or one with stock."""
 
 
 @dataclass(frozen=True)

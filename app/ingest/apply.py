@@ -89,7 +89,7 @@ def _add_items(transaction: Transaction, change: Change, receipt: Receipt) -> No
             transaction, change.items, change.replaces, change.row_digests
         )
     if change.retired:
-        catalogue.retire(transaction, change.retired)
+        catalogue.retire(transaction, change.retired, change.retired_by)
 
 
 def _add_events(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from app.domain.events import Entry, Refund
-from app.domain.items import ItemPatch
+from app.domain.items import ItemPatch, RetiredBy
 from app.domain.users import UserPatch
 from app.store.sql.commits import Commit
 
@@ -53,6 +53,7 @@ class Change:
 
     replaces: bool = False
     """Whether `items` and `users` take the place of what is stored, and are not merged into it."""
+    retired_by: RetiredBy = "hand"
     row_digests: Mapping[str, int] | None = None
     """For items from a file: the digest of each one's rows, by which the next sync passes them over."""
     visitors: Collection[str] = ()

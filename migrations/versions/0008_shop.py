@@ -1,4 +1,4 @@
-"""Blocked items."""
+"""Blocked items, and who retired an item."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,3 +9,6 @@ down_revision = "0007"
 
 def upgrade() -> None:
     op.add_column("items", sa.Column("blocked", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("items", sa.Column("retired_by", sa.Text()))
+    # Nothing tells these from the items that a sync retired, which come back when a file has them again.
+    op.execute("UPDATE items SET retired_by = 'sync' WHERE NOT available AND row_digest IS NULL")

@@ -102,7 +102,7 @@ async def retire_item(item_id: Id, query: Annotated[Retirement, Query()], servic
     if query.purge:
         caller.require(Role.ADMIN_KEY)
     await service.database.read(_find, item_id)
-    await service.apply(Change(items=[ItemPatch(item_id=item_id, available=False)], purged=[item_id] * query.purge))
+    await service.apply(Change(retired=[item_id], purged=[item_id] * query.purge))
 
 
 def _find(connection: Connection, item_id: str) -> StoredItem:

@@ -45,7 +45,7 @@ class Retirement:
 
     def carry_out(self) -> None:
         for page in self._scratch.pages("FROM lacking", catalogue.PAGE):
-            apply_now(self._database, Change(retired=[id_ for (id_,) in page]))
+            apply_now(self._database, Change(retired=[id_ for (id_,) in page], retired_by="sync"))
             give_way()
 
     def _refuse_if_doubtful(self, table: Table, available: int) -> None:

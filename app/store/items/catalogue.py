@@ -9,7 +9,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Connection, bindparam, case, func, null, or_, select, update
 
 from app.domain import times
-from app.domain.items import VECTOR_DTYPE, ItemPatch, Listing
+from app.domain.items import VECTOR_DTYPE, ItemPatch, Listing, RetiredBy
 from app.errors import InvalidError
 from app.store.events import keys
 from app.store.sql import bulk, pages
@@ -23,6 +23,7 @@ _EDITED_AT_ONCE = 250
 LARGE_COLUMNS = tuple(items.c["title", "categories", "attributes", "vector"])
 _IS_DESCRIBED = or_(*(column.is_not(None) for column in LARGE_COLUMNS))
 _UPDATE = update(items).where(items.c.key == bindparam("item_key"))
+_END_RETIREMENT = update(items).where(bulk.one_of(items.c.id), items.c.retired_by.is_not(None)).values(retired_by=None)
 # What a patch is merged into, given what the item is now.
 _Basis = Callable[[Listing], Listing]
 
@@ -58,6 +59,8 @@ def edit(
     for start in range(0, len(patches), _EDITED_AT_ONCE):
         changed += _apply(transaction, patches[start : start + _EDITED_AT_ONCE], basis, digests or {})
     _check_vectors(transaction, patches)
+    if decided := [patch.item_id for patch in patches if replace or "available" in patch.model_fields_set]:
+        transaction.connection.execute(_END_RETIREMENT, bulk.values_parameter(decided))
     new = transaction.head.item_keys - items_before
     return new, changed - new
 
@@ -79,12 +82,12 @@ def available_ids(connection: Connection, after: str) -> Sequence[str]:
     return connection.scalars(query.limit(10 * PAGE)).all()
 
 
-def retire(transaction: Transaction, ids: Collection[str]) -> None:
+def retire(transaction: Transaction, ids: Collection[str], by: RetiredBy) -> None:
     """Unlike an edit, this does not make an item that is known only from events a catalogued one."""
     head = transaction.head
     rows = [{"item": id_, "position": n} for id_, n in zip(ids, head.take_positions(len(ids)), strict=True)]
-    statement = update(items).where(items.c.id == bindparam("item")).values(available=False, row_digest=None)
-    transaction.connection.execute(statement, rows)
+    statement = update(items).where(items.c.id == bindparam("item"))
+    transaction.connection.execute(statement.values(available=False, retired_by=by, row_digest=None), rows)
     head.items_position = head.position
 
 
