@@ -43,7 +43,7 @@ class Settings(BaseSettings):
     database_url: SecretStr = SecretStr("sqlite:///rather.db")
     event_weights: Annotated[dict[EventType, Weight], NoDecode, _json_object('{"purchase": 4}')] = {}
     event_aliases: Annotated[dict[EventType, EventType], NoDecode, _json_object('{"hide": "dislike"}')] = {}
-    catalogued_only: bool = False
+    catalogued_only: bool | None = None
     attribution_days: float = Field(7, gt=0, le=365)
     retention_days: float | None = Field(None, gt=0, le=100_000)
 

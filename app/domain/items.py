@@ -40,6 +40,7 @@ class Listing:
     attributes: dict[str, Any] = field(default_factory=dict)
     vector: bytes | None = None
     catalogued: bool = False
+    blocked: bool = False
 
 
 class ItemFields(Strict):
@@ -55,17 +56,23 @@ class ItemFields(Strict):
     attributes: Attributes | None = None
     vector: Vector | None = None
     """An image or text embedding, of one length for the whole catalogue."""
+    blocked: bool | None = None
+    """The item, or with a family's name all its variants, is in no list until this is set to false."""
 
     def merged_into(self, listing: Listing) -> Listing:
         """Apply these fields as a JSON Merge Patch (RFC 7396)."""
-        changes = {name: getattr(self, name) for name in self.model_fields_set - {"item_id"}}
+        changes = {name: getattr(self, name) for name in self.model_fields_set - {"item_id", "blocked"}}
+        # A block says nothing about the item, so one that is known only from events stays so.
+        changes["catalogued"] = listing.catalogued or bool(changes) or self.blocked is None
+        if self.blocked is not None:
+            changes["blocked"] = self.blocked
         if self.categories is not None:
             changes["categories"] = list(dict.fromkeys(self.categories))
         if self.vector is not None:
             changes["vector"] = np.array(self.vector, VECTOR_DTYPE).tobytes()
         if self.attributes is not None:
             changes["attributes"] = merge_attributes(listing.attributes, self.attributes, self.item_id)
-        fields: dict[str, Any] = vars(listing) | changes | {"catalogued": True}
+        fields: dict[str, Any] = vars(listing) | changes
         return Listing(**{name: value for name, value in fields.items() if value is not None})
 
 

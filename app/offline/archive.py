@@ -20,7 +20,7 @@ from app.store.archive import Row
 from app.store.events import counts
 from app.store.sql.database import Connection, Database, Transaction
 from app.store.sql.head import Head, read_head
-from app.store.sql.settling import settle, sum_revenue_exactly
+from app.store.sql.settling import find_families, settle, sum_revenue_exactly
 from app.store.training import blobs
 
 MANIFEST = "manifest.json"
@@ -95,6 +95,7 @@ def restore(database: Database, folder: Path, reporter: Reporter) -> Manifest:
                 advance(done / sum(manifest.rows.values()))
         if manifest.format < _FIRST_SETTLED_FORMAT:
             settle(transaction.connection)
+            find_families(transaction.connection)
             sum_revenue_exactly(transaction.connection)
         vars(transaction.head).update(manifest.head)
         transaction.head.trend_blob = add_blob(_TREND) if manifest.head["trend_blob"] else None

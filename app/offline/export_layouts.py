@@ -124,7 +124,7 @@ _FORMAT_3 = _FORMAT_2.extended(
 
 # It may also have several rows of credits for one user.
 _FORMAT_4 = _FORMAT_3.extended(
-    head=(), tables={"runs": _columns("scope", "scope_reason"), "items": _columns("blocked", "retired_by")}
+    head=(), tables={"runs": _columns("scope", "scope_reason"), "items": _columns("blocked", "retired_by", "family")}
 )
 
 LAYOUTS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_3, 4: _FORMAT_4}

@@ -21,7 +21,7 @@ def unknown_item(item_id: str, role: str) -> NotFoundError:
 
 
 class Catalogue:
-    def __init__(self, catalogued_only: bool = False) -> None:
+    def __init__(self, catalogued_only: bool | None = False) -> None:
         self.ids: list[str] = []
         self.index = AttributeIndex()
         self.edition = 0

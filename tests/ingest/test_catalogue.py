@@ -9,6 +9,7 @@ MUG = {
     "title": "Red mug",
     "categories": ["kitchen"],
     "available": True,
+    "blocked": False,
     "published_at": "2026-03-01T00:00:00Z",
     "expires_at": None,
     "attributes": {"price": 9.5, "size": {"h": 10, "w": 8}},

@@ -18,7 +18,7 @@ from app.domain.values import Id, Strict
 from app.errors import InvalidError
 from app.ingest.changes import Change
 from app.replica.catalogue import unknown_item
-from app.store.items import catalogue, search
+from app.store.items import catalogue, families, search
 from app.store.items.catalogue import StoredItem
 from app.store.sql.database import Connection
 
@@ -30,6 +30,7 @@ class Item(TypedDict):
     title: str | None
     categories: list[str]
     available: bool
+    blocked: bool
     published_at: datetime
     expires_at: datetime | None
     attributes: dict[str, Any]
@@ -49,6 +50,8 @@ class ItemsReceipt(TypedDict):
 class Search(Paging):
     q: Annotated[str, Field(max_length=256), AfterValidator(refuse_unstorable)] = ""
     """Words that the id or the title must hold, in any letter case."""
+    family: Id | None = None
+    """Only the variants of this product."""
     order: search.Order = "oldest"
     """`oldest` is by when an item was first heard of. `match` puts the exact id or title first, then near ones."""
 
@@ -62,7 +65,7 @@ class Retirement(Strict):
 async def read_items(query: Annotated[Search, Query()], service: Service) -> Items:
     """A page of the items, also those known only from events."""
     after = query.place(len(search.sort_key(query.q, query.order)))
-    page, last = await service.database.read(search.read_page, query.q, query.order, after, query.limit)
+    page, last = await service.database.read(search.read_page, query.q, query.family, query.order, after, query.limit)
     return {"items": [_describe(item) for item in page], "next_cursor": cursor_of(last)}
 
 
@@ -77,14 +80,14 @@ async def post_items(body: OneOrMany[ItemPatch], service: Service) -> ItemsRecei
 @router.get("/items/{item_id}")
 @allow(Role.API_KEY)
 async def read_item(item_id: Id, service: Service) -> Item:
-    """One item, with its vector."""
+    """One item, with its vector. A family's name gives its parent's fields, and what its variants share."""
     return _describe(await service.database.read(_find, item_id))
 
 
 @router.put("/items/{item_id}")
 @allow(Role.API_KEY)
 async def replace_item(item_id: Id, body: ItemFields, service: Service) -> Item:
-    """Create or replace an item. An omitted field goes back to its default."""
+    """Create or replace an item. An omitted field goes back to its default, but a block stays."""
     return await _save(service, item_id, body, replaces=True)
 
 
@@ -98,15 +101,19 @@ async def patch_item(item_id: Id, body: ItemFields, service: Service) -> Item:
 @router.delete("/items/{item_id}", status_code=204)
 @allow(Role.API_KEY)
 async def retire_item(item_id: Id, query: Annotated[Retirement, Query()], service: Service, caller: Caller) -> None:
-    """Take an item out of every list. Its events still teach the model, unless they are purged."""
+    """Take an item out of lists, whatever files say. Its events still teach the model, unless they are purged."""
     if query.purge:
         caller.require(Role.ADMIN_KEY)
-    await service.database.read(_find, item_id)
-    await service.apply(Change(retired=[item_id], purged=[item_id] * query.purge))
+    is_family = (await service.database.read(_find, item_id)).family == item_id
+    parent = [ItemPatch(item_id=item_id)] if is_family else []  # Saved, so that its variants follow it.
+    await service.apply(Change(items=parent, retired=[item_id], purged=[item_id] * query.purge))
 
 
 def _find(connection: Connection, item_id: str) -> StoredItem:
-    if found := catalogue.read(connection, [item_id]):
+    found = catalogue.read(connection, [item_id])
+    if not found or found[0].family in (None, item_id):
+        found = list(families.describe(connection, [item_id]))
+    if found:
         return found[0]
     raise unknown_item(item_id, "item_id")
 
@@ -129,6 +136,7 @@ def _describe(item: StoredItem) -> Item:
         "title": listing.title,
         "categories": listing.categories,
         "available": listing.available,
+        "blocked": listing.blocked,
         "published_at": times.to_datetime(item.published_at),
         "expires_at": times.to_optional_datetime(listing.expires_at),
         "attributes": listing.attributes,

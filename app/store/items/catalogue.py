@@ -1,5 +1,6 @@
 """Reading and editing items."""
 
+import dataclasses
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -10,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, case, func, null, o
 
 from app.domain import times
 from app.domain.items import VECTOR_DTYPE, ItemPatch, Listing, RetiredBy
+from app.domain.products import family_of
 from app.errors import InvalidError
 from app.store.events import keys
 from app.store.sql import bulk, pages
@@ -35,6 +37,7 @@ class StoredItem:
     position: int
     first_heard_at: int
     listing: Listing
+    family: str | None
 
     @property
     def published_at(self) -> int:
@@ -50,10 +53,11 @@ def edit(
     """Create, merge or replace items, in order. Returns how many were new, and how many others changed.
 
     A file's rows have `digests`. A vector outlasts a row that does not speak of it, as it often comes from elsewhere.
+    A block outlasts everything but a request to lift it.
     """
 
     def basis(old: Listing) -> Listing:
-        return Listing(vector=None if digests is None else old.vector) if replace else old
+        return Listing(vector=None if digests is None else old.vector, blocked=old.blocked) if replace else old
 
     items_before, changed = transaction.head.item_keys, 0
     for start in range(0, len(patches), _EDITED_AT_ONCE):
@@ -96,6 +100,11 @@ def read(connection: Connection, ids: Collection[str], with_vectors: bool = True
     return _fetch(connection, query, bulk.values_parameter(ids))
 
 
+def by_key(connection: Connection, item_keys: Collection[int]) -> dict[int, StoredItem]:
+    query = _select(items.c.vector).where(bulk.one_of(items.c.key))
+    return {item.key: item for item in _fetch(connection, query, bulk.values_parameter(item_keys))}
+
+
 def sample(connection: Connection) -> list[StoredItem]:
     """The described items among a page of keys, drawn at random if there are more."""
     count = read_head(connection).item_keys
@@ -128,6 +137,9 @@ def _apply(transaction: Transaction, patches: Sequence[ItemPatch], basis: _Basis
     new = dict(old)
     for patch in patches:
         new[patch.item_id] = patch.merged_into(basis(new[patch.item_id]))
+    for item_id in new.keys() & digests.keys():
+        if old[item_id].blocked:
+            new[item_id] = dataclasses.replace(new[item_id], blocked=True)
 
     if changed := [item_id for item_id in new if new[item_id] != old[item_id]]:
         rows = [
@@ -165,7 +177,7 @@ def _check_vectors(transaction: Transaction, patches: Sequence[ItemPatch]) -> No
 def _features(listing: Listing) -> object:
     """What training reads. Numbers and booleans are left out, so that a new price or stock level starts no run."""
     texts = {name: value for name, value in listing.attributes.items() if _holds_text(value)}
-    return listing.title, listing.categories, texts, listing.vector
+    return listing.title, listing.categories, texts, listing.vector, family_of(listing.attributes)
 
 
 def _holds_text(value: object) -> bool:
@@ -174,7 +186,8 @@ def _holds_text(value: object) -> bool:
 
 def _select(vector: ColumnElement[Any]) -> bulk.Query:
     listing = items.c["title", "categories", "available", "published_at", "expires_at", "attributes"]
-    return select(*items.c["key", "id", "position", "first_heard_at"], *listing, vector, items.c.catalogued)
+    flags = items.c["catalogued", "blocked"]
+    return select(*items.c["key", "id", "position", "first_heard_at", "family"], *listing, vector, *flags)
 
 
 def _fetch(connection: Connection, query: bulk.Query, parameters: dict[str, Any] | None = None) -> list[StoredItem]:
@@ -186,19 +199,20 @@ def _page(connection: Connection, query: bulk.Query) -> tuple[list[StoredItem], 
     return [_to_item(*row) for row in rows], has_more
 
 
-def _to_item(key: int, id_: str, position: int, first_heard_at: int, *listing: Any) -> StoredItem:
-    return StoredItem(key, id_, position, first_heard_at, _to_listing(*listing))
+def _to_item(key: int, id_: str, position: int, first_heard_at: int, family: str | None, *listing: Any) -> StoredItem:
+    return StoredItem(key, id_, position, first_heard_at, _to_listing(*listing), family)
 
 
 def _to_listing(*columns: Any) -> Listing:
-    title, categories, available, published_at, expires_at, attributes, vector, catalogued = columns
+    title, categories, available, published_at, expires_at, attributes, *others = columns
     categories, attributes = from_json(categories or "[]"), from_json(attributes or "{}")
-    return Listing(title, categories, available, published_at, expires_at, attributes, vector, catalogued)
+    return Listing(title, categories, available, published_at, expires_at, attributes, *others)
 
 
 def _to_columns(item_id: str, listing: Listing) -> dict[str, object]:
     return vars(listing) | {
         "search_text": f"{item_id} {listing.title or ''}".casefold(),
+        "family": family_of(listing.attributes),
         "categories": to_json(listing.categories).decode() if listing.categories else None,
         "attributes": to_json(listing.attributes).decode() if listing.attributes else None,
     }

@@ -6,6 +6,7 @@ from sqlalchemy import BigInteger, ColumnElement, Connection, Text, case, func, 
 
 from app.store.items import catalogue
 from app.store.items.catalogue import StoredItem
+from app.store.items.families import IS_VARIANT
 from app.store.sql import pages
 from app.store.sql.tables import items
 
@@ -13,12 +14,14 @@ Order = Literal["oldest", "match"]
 
 
 def read_page(
-    connection: Connection, text: str, order: Order, after: tuple[int, ...] | None, limit: int
+    connection: Connection, text: str, family: str | None, order: Order, after: tuple[int, ...] | None, limit: int
 ) -> tuple[list[StoredItem], tuple[int, ...] | None]:
     """One page and, if another follows, the sort key to pass as its `after`."""
     key = sort_key(text, order)
     holds_words = (items.c.search_text.contains(word, autoescape=True) for word in set(text.casefold().split()))
     query = select(items.c.id, *key).where(*holds_words).order_by(*key)
+    if family is not None:
+        query = query.where(items.c.family == family, IS_VARIANT)
     if after:
         query = query.where(tuple_(*key) > tuple_(*(literal(part, BigInteger) for part in after)))
     rows, has_more = pages.read(connection, query, limit, catalogue.LARGE_COLUMNS)

@@ -5,10 +5,13 @@ from collections import Counter
 
 from sqlalchemy import JSON, Connection, column, select, table, text, update
 
+from app.domain.products import family_of
+
 # Spelt out here, since a migration must not depend on what the tables have become since.
 _MODELS = table("models", column("version"), column("report", JSON))
 _DESCRIPTION = "title", "categories", "attributes", "vector", "published_at", "expires_at"
 _ALL_MODELS = -1
+_ITEMS_AT_ONCE = 1000
 
 
 def settle(connection: Connection) -> None:
@@ -22,6 +25,16 @@ def settle(connection: Connection) -> None:
         origin = max((searched for searched, metrics in searches if metrics == report["metrics"]), default=None)
         settled = {"measured_on_version": origin} | report
         connection.execute(update(_MODELS).where(_MODELS.c.version == version).values(report=settled))
+
+
+def find_families(connection: Connection) -> None:
+    """The releases held an item's family only among its attributes."""
+    query = text("SELECT key, attributes FROM items WHERE key > :after AND attributes LIKE :key ORDER BY key LIMIT :n")
+    after = -1
+    while page := connection.execute(query, {"after": after, "key": '%"family"%', "n": _ITEMS_AT_ONCE}).all():
+        rows = [{"key": key, "family": family_of(json.loads(attributes))} for key, attributes in page]
+        connection.execute(text("UPDATE items SET family = :family WHERE key = :key"), rows)
+        after = page[-1].key
 
 
 def sum_revenue_exactly(connection: Connection) -> None:

@@ -105,6 +105,15 @@ items = Table(
     Column("retired_by", Text),
     # Kept out of every list by hand. No file, feed or webhook clears it.
     Column("blocked", Boolean, nullable=False, server_default=false()),
+    # The attribute of that name. An item's product is its family, or else the item itself.
+    Column("family", Text),
+    Index(
+        "items_by_family",
+        "family",
+        "key",
+        sqlite_where=text("family IS NOT NULL"),
+        postgresql_where=text("family IS NOT NULL"),
+    ),
     Index("items_by_id", "id", unique=True),
     Index("items_by_position", "position", unique=True),
 )
