@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 commands = Typer()
 
-_FORMATS = "CSV, TSV, JSON Lines, JSON, Parquet, xlsx or an XML feed, plain or gzipped."
+_FORMATS = "CSV, TSV, JSON Lines, JSON, Parquet, xlsx or an XML feed, plain or in an archive."
 
 Column = Annotated[
     str | None, Option(metavar="COLUMN", help="A name, a path such as items.sku, a position from 1, or '' for none.")

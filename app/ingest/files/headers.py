@@ -1,7 +1,9 @@
 """Which column holds which field."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from app.errors import InvalidError
@@ -78,6 +80,12 @@ class Wanted:
 
     def is_export(self, names: Sequence[str]) -> bool:
         return any(export.fits(names) for export in self.exports)
+
+    def least_width(self, names: Sequence[str]) -> int:
+        """How many cells a row must have: up to the last named column, unless an export is known to end rows sooner."""
+        widens_at = "|".join(export.widens_at for export in self.exports if export.fits(names)) or "$^"
+        fixed = list(takewhile(lambda name: not re.search(widens_at, name or " "), names))
+        return max((n for n, name in enumerate(fixed, 1) if name), default=len(names))
 
     def is_header(self, names: Sequence[str]) -> bool:
         required = (self._candidates(field, names) for field in self.fields if field.required)

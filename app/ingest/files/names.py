@@ -1,12 +1,13 @@
 """Columns' names, as they are compared and as messages list them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 
 def plain(name: str) -> str:
-    """Without case, punctuation, the prefix of Google's feeds, or the type that RecBole appends."""
-    return re.sub(r"^g:|:(token|float)(_seq)?$|[\W_]", "", name.casefold())
+    """Without case, accents, punctuation, the prefix of Google's feeds, or the type that RecBole appends."""
+    return re.sub(r"^g:|:(token|float)(_seq)?$|[\W_]", "", unicodedata.normalize("NFKD", name).casefold())
 
 
 def listed(names: Sequence[str], most: int = 40) -> str:

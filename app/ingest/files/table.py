@@ -123,6 +123,8 @@ class Table:
                 yield good
                 done += len(page)
                 advance(done / self.kept)
+        if done and self.skipped == done:
+            raise InvalidError(f"has no good row among its {done:,}. Nothing was stored.")
 
     def _refuse(self, line: int, error: ValueError) -> None:
         reason = describe(error, "the row") if isinstance(error, ValidationError) else f"{error}."

@@ -1,6 +1,12 @@
+import bz2
 import gzip
+import io
 import json
+import lzma
+import tarfile
+import zipfile
 from datetime import datetime
+from functools import reduce
 
 import duckdb
 import openpyxl
@@ -13,6 +19,23 @@ CLEAN = f'user_id,item_id,timestamp\n007,"é, b",2024-03-01 10:00:00\n{LONG},NA,
 SEMICOLONS = "".join(";".join(row) + "\n" for row in [HEADER, *EVENTS])
 RECORDS = [dict(zip(HEADER, row, strict=True)) for row in EVENTS]
 JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+HALVES = [f"{CLEAN.splitlines()[0]}\n{row}" for row in CLEAN.splitlines()[1:]]
+
+
+def zipped(files):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def tarred(name, text):
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz") as archive:
+        member = tarfile.TarInfo(name)
+        member.size = len(text.encode())
+        archive.addfile(member, io.BytesIO(text.encode()))
+    return content.getvalue()
+
 
 SPELLINGS = {
     "clean.csv": CLEAN,
@@ -35,6 +58,16 @@ SPELLINGS = {
     "lines.ndjson.gz": gzip.compress(JSON_LINES.replace(f'"{LONG}"', LONG).encode()),
     "lines.json": JSON_LINES,
     "array.json": json.dumps(RECORDS, indent=2),
+    "total.csv": CLEAN + "Total:,2\n",
+    "unpacked-by-a-browser.csv.gz": CLEAN,
+    "1709294400.5f3a.gz": gzip.compress(JSON_LINES.encode()),
+    "array": json.dumps(RECORDS, indent=2),
+    "log.csv.bz2": bz2.compress(CLEAN.encode()),
+    "log.xz": lzma.compress(CLEAN.encode()),
+    "log.tgz": tarred("../log.csv", CLEAN),
+    "one.zip": zipped({"export/": "", "export/log.csv": CLEAN, "__MACOSX/export/._log.csv": "\0"}),
+    "parts.zip": zipped({f"export_{n}.csv": "\ufeff" + half for n, half in enumerate(HALVES)}),
+    "days.zip": zipped({f"{n}.gz": gzip.compress(line.encode()) for n, line in enumerate(JSON_LINES.splitlines())}),
 }
 
 
@@ -52,6 +85,16 @@ def workbook(path, **sheets):
 def test_every_spelling_of_a_file_gives_the_same_events(cli, file, name):
     cli.run("import", file(SPELLINGS[name], name))
     assert cli.events() == EVENTS
+
+
+@pytest.mark.parametrize("rows", [["Total,1", "mug,2"], ["mug,2", "Total,Shampoo"], ["mug,2", "TOTAL-1,3"]])
+def test_a_row_is_one_of_totals_only_if_it_is_last_and_holds_nothing_but_numbers(cli, file, rows):
+    cli.run("import-items", file("\n".join(["id,title", *rows])))
+    assert len(cli.items()) == 2
+
+
+def test_skipping_every_row_is_a_failure(cli, file):
+    assert "no good row among its 2" in cli.refusal("import", file("user,item\nana,\nbo,\n"), "--skip-bad-rows")
 
 
 def test_parquet_keeps_long_ids_and_offsets(cli, tmp_path):
@@ -99,7 +142,11 @@ def test_another_encoding_is_never_guessed(cli, file, encoding):
         ("log.json", "[1, 2]", "holds no rows"),
         ("log.json", json.dumps(RECORDS)[:-9], "is damaged"),
         ("log.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "is damaged"),
-        ("log.csv.gz", CLEAN, "is damaged"),
+        ("log.zip", zipped({"log.csv": CLEAN})[:-30], "is damaged"),
+        ("log.zip", zipped({}), "no file in it"),
+        ("log.zip", zipped({"log.csv": CLEAN, "README.txt": "Hello"}), "'README.txt', 'log.csv', which are not"),
+        ("log.zip", zipped({"a.csv": CLEAN, "b.jsonl": JSON_LINES}), "not parts of one table"),
+        ("log.gz", reduce(lambda inner, _: gzip.compress(inner), range(4), CLEAN.encode()), "within archives"),
         ("log.parquet", CLEAN, "is damaged"),
         ("log.xlsx", CLEAN, "is damaged"),
         ("log.csv", "\0\1\2" * 100, "found no column"),
@@ -109,7 +156,7 @@ def test_another_encoding_is_never_guessed(cli, file, encoding):
         ("log.csv", CLEAN + "x" * 9_000_000, "characters long"),
         ("log.jsonl", JSON_LINES + "x" * 9_000_000, "characters long"),
     ],
-    ids=lambda value: str(value)[:12],
+    ids=lambda value: value[:12] if isinstance(value, str) else "bytes",
 )
 def test_a_file_that_cannot_be_read_is_refused_by_name(cli, file, name, content, words):
     message = cli.refusal("import", file(content, name))

@@ -54,6 +54,21 @@ def test_a_doubtful_column_stays_text_until_the_flag_settles_it(cli, file):
         assert stored(cli, DOUBTFUL) == {name: readings[n] for name, readings in DOUBTFUL.items()}
 
 
+@pytest.mark.parametrize(
+    ("content", "stock"),
+    [
+        ("id;price;stock\nmug;19,90;1.500\n", 1500),
+        ("id;weight;stock\nmug;0,5;1.500\n", 1500),
+        ('id,price,stock\nmug,$19.90,"1,500"\n', 1500),
+        ("id;price;stock\nmug;19.90;1.500\n", 1.5),
+        ('id,sizes,stock\nmug,"38,40",1.500\n', 1.5),
+    ],
+)
+def test_a_column_that_shows_no_decimal_mark_takes_that_of_the_others(cli, file, content, stock):
+    cli.run("import-items", file(content))
+    assert cli.attribute("stock") == {"mug": stock}
+
+
 def test_json_keeps_its_types_but_for_amounts_in_strings(cli, file):
     rows = [{"id": 1, "price": "1.234,50 €", "size": "42"}, {"id": 2, "price": 1.234, "size": "43"}]
     cli.run("import-items", file(json.dumps(rows), "items.json"))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from app.ingest.files.readers.columns import Column, Shape
@@ -18,7 +19,7 @@ _CURRENCY_CODES = (
     "|PLN|PYG|QAR|RON|RSD|RUB|SAR|SEK|SGD|THB|TND|TRY|TWD|TZS|UAH|UGX|USD|UYU|UZS|VES|VND|XAF|XOF|ZAR|ZMW"
 )
 _CURRENCY_SIGNS = r"[A-Z]{0,2}\p{Sc}|kr\.?|zł|Kč|Ft|lei"
-_CURRENCY = rf"\p{{Z}}?({_CURRENCY_CODES}|{_CURRENCY_SIGNS})\p{{Z}}?"
+_CURRENCY = rf"\p{{Z}}?(?:{_CURRENCY_CODES}|{_CURRENCY_SIGNS})\p{{Z}}?"
 _AMOUNT = rf"-?({_CURRENCY})?-?\d([\d.,'\x{{2019}}\p{{Z}}]*\d)?({_CURRENCY})?"
 # By decimal mark. The last way to group digits with commas is India's.
 _SPELLINGS = {
@@ -30,6 +31,8 @@ _SOUNDS_LIKE_MONEY = re.compile(rf"(?i){_MONEY}")
 # `sale_price` is money, but `price_valid_until` need not be.
 _IS_MONEY = re.compile(rf"(?i)({_MONEY})$")
 _THOUSANDS_OR_DECIMALS = r"-?[1-9]\d{0,2}\.\d{3}"
+_EITHER_WAY = rf"-?({_CURRENCY})?-?[1-9]\d{{0,2}}[.,]\d{{3}}({_CURRENCY})?"
+_SHOWS_MARK = rf"^(?:{_CURRENCY})?-?\d+(?:[.,]\d{{3}})*([.,])\d\d?(?:{_CURRENCY})?$"
 
 
 class Reading(NamedTuple):
@@ -50,7 +53,8 @@ class Numbers:
         """Unless numbers are `expected`, the column must show that `38,40` is no list and `555 123 456` no code."""
         # A JSON number means what it says, so only strings are looked at.
         text = f"CASE WHEN starts_with({column.cell}, '\"') THEN {column.text} END" if column.typed else column.text
-        plain = r"-?\d+" if self.decimal == "," else r"-?\d+(\.\d+)?"
+        decimal = self.decimal or self._mark_from_other_columns(text, rows)
+        plain = r"-?\d+" if decimal == "," else r"-?\d+(\.\d+)?"
         dressed = f"{_matches(text, _AMOUNT)} AND NOT {_matches(text, plain)}"
         if not self.scratch.run(f"SELECT 1 FROM {rows} WHERE {dressed} LIMIT 1"):
             return Reading(column.text)
@@ -70,26 +74,26 @@ class Numbers:
             )
         )
         is_money = expected or has_currency or _SOUNDS_LIKE_MONEY.search(column.name)
-        seems_numeric = mostly and (is_money or has_comma or (has_point and self.decimal))
+        seems_numeric = mostly and (is_money or has_comma or (has_point and decimal))
         if not (expected or seems_numeric or _IS_MONEY.search(column.name)):
             return Reading(column.text)
         mark = {(True, False): ".", (False, True): ","}.get((points, commas)) if has_comma or has_point else "."
         is_plainly_numbers = is_money or has_both or (commas and self.shape.delimiter != ",")
         place = f"{self.shape.unit} {line}: {column.name[:80]} {example[:80]!r}"
-        if not self.decimal and not (mark and is_plainly_numbers):
+        if not decimal and not (mark and is_plainly_numbers):
             cure = "Pass --decimal . if a point marks decimals, or --decimal , if a comma does."
             return Reading(column.text, f"{place} is in a column that can be read in more than one way. {cure}")
         if not self.decimal and currencies > 1 and not expected:
             cure = f"Pass --decimal {mark} to read them as numbers all the same."
             return Reading(column.text, f"{place} is in a column with several currencies. {cure}")
-        mark = mark or self.decimal or "."
+        mark = mark or decimal or "."
         number = rf"replace(regexp_replace({bare}, '[^-\d{mark}]', '', 'g'), ',', '.')"
         is_number = f"{_matches(text, _AMOUNT)} AND {_matches(bare, _SPELLINGS[mark])}"
         return Reading(f"CASE WHEN {is_number} THEN {number} ELSE {column.text} END")
 
     def point_out_thousands(self, column: Column, warn: Callable[[str], object]) -> None:
         """Money seldom has three decimals, so in a column with no other points `1.200` may well be 1200."""
-        if self.decimal or column.typed:
+        if self.decimal or column.typed or self._mark_from_other_columns(column.text, "cells"):
             return
         text = column.text
         [(are_alike, line, example)] = self.scratch.run(
@@ -113,10 +117,10 @@ class Numbers:
         """Cells as JSON. Numbers stay text if some are codes such as 007. Warns of those that stay text otherwise."""
         text = column.text
         original = column.cell if column.typed else f"to_json({text})::VARCHAR"
-        [(has_codes, is_boolean, plain, dressed, filled, has_digits)] = self.scratch.run(
+        [(has_codes, is_boolean, plain, dressed, filled, has_digits, may_be_grouped)] = self.scratch.run(
             f"""SELECT bool_or({_matches(text, _CODE)}), bool_and(lower({text}) IN ('true', 'false')),
                 count_if({_matches(text, _JSON_NUMBER)}), count_if({_matches(text, _AMOUNT + " ?%?")}), count({text}),
-                bool_or(regexp_matches({text}, '[0-9]'))
+                bool_or(regexp_matches({text}, '[0-9]')), bool_or({_matches(text, _THOUSANDS_OR_DECIMALS)})
             FROM cells"""
         )
         is_money = has_digits and _IS_MONEY.search(column.name)
@@ -127,7 +131,7 @@ class Numbers:
         if is_money:
             self.point_out_thousands(column, warn)
         is_suspect = plain < filled and (is_money or dressed > filled / 2)
-        cell, doubt = self.read(column) if is_suspect or self.decimal else Reading(text)
+        cell, doubt = self.read(column) if is_suspect or may_be_grouped or self.decimal else Reading(text)
         if doubt:
             warn(f"{doubt} Until then, such cells are text, which a filter cannot compare.")
         if column.typed and cell == text:
@@ -143,6 +147,28 @@ class Numbers:
                     f" ({self.shape.unit} {line}). A filter compares only plain numbers, such as 1234.5."
                 )
         return f"CASE WHEN {is_number} THEN {cell} ELSE {original}::VARCHAR END"
+
+    def _mark_from_other_columns(self, text: str, rows: str) -> str | None:
+        """For a column that shows none: beside prices such as `19,90`, a stock of `1.500` is 1500."""
+        if self.shape.typed:
+            return None
+        [(is_open,)] = self.scratch.run(
+            f"SELECT bool_and({_matches(text, _EITHER_WAY)}) FROM {rows} WHERE regexp_matches({text}, '[.,]')"
+        )
+        return self._mark_of_the_file if is_open else None
+
+    @cached_property
+    def _mark_of_the_file(self) -> str | None:
+        """The one decimal mark that cells show, if money shows it or it is a comma that cannot part a list."""
+        columns = self.shape.columns
+        shown = (f"list(DISTINCT regexp_extract({column.cell}, {literal(_SHOWS_MARK)}, 1))" for column in columns)
+        [found] = self.scratch.run(f"SELECT {', '.join(shown)} FROM cells")
+        marks = {mark for marks in found for mark in marks if mark}
+        is_proof = marks == {","} and self.shape.delimiter != ","
+        is_proof |= any(
+            any(marks) and _SOUNDS_LIKE_MONEY.search(one.name) for one, marks in zip(columns, found, strict=True)
+        )
+        return marks.pop() if len(marks) == 1 and is_proof else None
 
 
 def _matches(cell: str, pattern: str) -> str:

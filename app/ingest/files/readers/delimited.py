@@ -17,8 +17,8 @@ from app.ingest.files.readers.scratch import Scratch, literal
 
 TITLE_LINES = 30
 _SAMPLE_LINES = 100
-_MAX_LINE = 500_000
-LINE_LIMITS = f"max_line_size = {5 * _MAX_LINE}, buffer_size = {20 * _MAX_LINE}"
+MAX_LINE = 500_000
+LINE_LIMITS = f"max_line_size = {5 * MAX_LINE}, buffer_size = {20 * MAX_LINE}"
 _PADDING = r"^[\s\p{Z}\x{FEFF}]+|[\s\p{Z}]+$"
 
 
@@ -61,11 +61,12 @@ def find_layout(scratch: Scratch, text: Path, options: Options, wanted: Wanted) 
     return max(layouts, key=lambda layout: sum(map(bool, layout.names)))
 
 
-def load(scratch: Scratch, text: Path, layout: Layout, options: Options, warn: Callable[[str], object]) -> None:
-    """Fill the table `cells`, leaving out blank rows and repeats of the header."""
+def load(
+    scratch: Scratch, text: Path, layout: Layout, least_width: int, options: Options, warn: Callable[[str], object]
+) -> None:
+    """Fill the table `cells`, leaving out blank rows and repeats of the header. A row may end after `least_width`."""
     numbered, last_line = number_lines(text, layout.delimiter, layout.header_line)
     cells = [f"c{n}" for n in range(len(layout.names))]
-    named = [cell for cell, name in zip(cells, layout.names, strict=True) if name] or cells
     # A quoted cell that spans lines now holds the numbers that were put before those lines, so remove them.
     numbers = literal(rf"\n\d+\Q{layout.delimiter}\E")
     tidy = (
@@ -76,7 +77,7 @@ def load(scratch: Scratch, text: Path, layout: Layout, options: Options, warn: C
     )
     scratch.run(
         f"""CREATE OR REPLACE TABLE cells AS
-        SELECT line, CASE WHEN {named[-1]} IS NULL THEN 'fewer' END AS fault,
+        SELECT line, CASE WHEN {cells[least_width - 1]} IS NULL THEN 'fewer' END AS fault,
             {", ".join(f"nullif({sql}, '') AS {cell}" for sql, cell in zip(tidy, cells, strict=True))}
         FROM read_csv(?, columns = ?, delim = ?, escape = ?, quote = ?, auto_detect = false, header = false,
             null_padding = true, nullstr = chr(1), parallel = false, store_rejects = true,
@@ -131,9 +132,9 @@ def _sniff(scratch: Scratch, lines: list[str], options: Options) -> tuple[str, s
 
 def _lines(text: Path) -> Iterator[str]:
     with text.open(encoding="utf-8") as file:
-        for number, line in enumerate(iter(partial(file.readline, _MAX_LINE + 1), ""), 1):
-            if len(line) > _MAX_LINE:
-                raise InvalidError(f"line {number}: is over {_MAX_LINE:,} characters long. Put one row on each line.")
+        for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
+            if len(line) > MAX_LINE:
+                raise InvalidError(f"line {number}: is over {MAX_LINE:,} characters long. Put one row on each line.")
             yield line
 
 

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from app.errors import InvalidError
 
 _GOOGLE = "{http://base.google.com/ns/1.0}"
+_CATEGORIES = ("product_type", "category")
 _SAFELY: dict[str, Any] = {"resolve_entities": False, "load_dtd": False, "no_network": True, "remove_comments": True}
 
 
@@ -46,7 +47,12 @@ def _record(item: Any) -> dict[str, str]:
     for child in item.iterchildren("*"):
         if text := _text(child):
             (googles if child.tag.startswith(_GOOGLE) else others)[_local_name(child.tag)].append(text)
-    return {name: ",".join(texts) for name, texts in (others | googles).items()}
+    return {name: _joined(name, texts) for name, texts in (others | googles).items()}
+
+
+def _joined(name: str, texts: list[str]) -> str:
+    """Categories become a JSON array, since the name of one may hold a comma."""
+    return to_json(texts).decode() if name in _CATEGORIES else ",".join(texts)
 
 
 def _text(element: Any) -> str:

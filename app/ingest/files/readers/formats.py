@@ -1,12 +1,13 @@
 """Any kind of file, into the table `cells`: `line`, `fault` (why a row is unusable), `c0`, `c1` and so on."""
 
+import codecs
 import csv
-import gzip
+import re
 import shutil
-import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import duckdb
 from python_calamine import CalamineError, CalamineWorkbook
@@ -15,53 +16,88 @@ from app.errors import InvalidError
 from app.ingest.files.headers import Wanted
 from app.ingest.files.names import listed
 from app.ingest.files.options import Options
-from app.ingest.files.readers import delimited, feeds
+from app.ingest.files.readers import archives, delimited, feeds, totals
+from app.ingest.files.readers.archives import Part
 from app.ingest.files.readers.columns import MAX_COLUMNS, Shape, limit_width
 from app.ingest.files.readers.scratch import Scratch, first_line, identifier, json_pointer, literal
 
 Warn = Callable[[str], object]
+_Format = Literal["text", "json lines", "json", "parquet", "workbook", "feed"]
+
+_BY_SUFFIX: dict[str, _Format] = {
+    ".jsonl": "json lines",
+    ".ndjson": "json lines",
+    ".json": "json",
+    ".parquet": "parquet",
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "workbook"),
+    **dict.fromkeys([".xml", ".rss", ".atom"], "feed"),
+}
+_BY_START: dict[bytes, _Format] = {
+    rb'\s*\{ *"': "json lines",
+    rb'\s*\[?\s*\{\s*"': "json",
+    rb"PAR1\x15": "parquet",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "workbook",
+    rb"\s*<(\?xml|rss|feed)\b": "feed",
+}
 
 
 def load(scratch: Scratch, path: Path, options: Options, wanted: Wanted, warn: Warn) -> Shape:
-    name = path.name.lower()
-    # Work on a copy, because DuckDB would read the user's path as a glob or a URL.
-    copy = scratch.folder / "source"
     try:
-        with gzip.open(path) if name.endswith(".gz") else path.open("rb") as source, copy.open("wb") as out:
-            shutil.copyfileobj(source, out)
-        match Path(name.removesuffix(".gz")).suffix:
-            case ".parquet":
-                return _parquet(scratch, copy)
-            case ".xlsx" | ".xlsm" | ".xls" | ".ods":
-                return _workbook(scratch, copy, options, wanted, warn)
-            case ".json":
-                return _json(scratch, _decode(copy, options.encoding))
-            case ".jsonl" | ".ndjson":
-                return _json_lines(scratch, _decode(copy, options.encoding))
-            case ".xml" | ".rss" | ".atom":
-                return _feed(scratch, copy)
-            case _:
-                text = _decode(copy, options.encoding)
+        parts = archives.unpack(path, scratch.folder)
+        kinds = set(map(_format, parts))
+        if len(parts) > 1 and kinds not in ({"text"}, {"json lines"}):
+            raise _unlike(parts)
+        match kinds.pop():
+            case "parquet":
+                return _parquet(scratch, parts[0].path)
+            case "workbook":
+                return _workbook(scratch, parts[0].path, options, wanted, warn)
+            case "feed":
+                return _feed(scratch, parts[0].path)
+            case "json":
+                return _json(scratch, _decode(parts, options.encoding))
+            case "json lines":
+                return _json_lines(scratch, _decode(parts, options.encoding))
+            case "text":
+                text = _decode(parts, options.encoding, options.header)
                 may_be_cut = _lacks_last_line_end(text)
                 return replace(_delimited(scratch, text, options, wanted, warn), may_be_cut=may_be_cut)
-    except (duckdb.InvalidInputException, CalamineError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+    except (duckdb.InvalidInputException, CalamineError, *archives.ERRORS) as error:
         cause = first_line(error).replace(f"{scratch.folder}/", "")
         raise InvalidError(f"is damaged, or is not what its name says. ({cause})") from None
 
 
-def _decode(path: Path, encoding: str) -> Path:
-    """As UTF-8, with no byte-order mark, and with every line ended in the same way."""
-    text = path.with_name("text")
+def _format(part: Part) -> _Format:
+    """By the ending of its name, or else by how it begins."""
+    with part.path.open("rb") as file:
+        start = file.read(1024).removeprefix(codecs.BOM_UTF8)
+    by_start = (kind for pattern, kind in _BY_START.items() if re.match(pattern, start))
+    return _BY_SUFFIX.get(Path(part.name).suffix.lower()) or next(by_start, "text")
+
+
+def _unlike(parts: Sequence[Part]) -> InvalidError:
+    names = listed([part.name for part in parts])
+    return InvalidError(f"holds {names}, which are not parts of one table. Unpack it, and import each by its name.")
+
+
+def _decode(parts: Sequence[Part], encoding: str, share_a_header: bool = False) -> Path:
+    """As one file of UTF-8, with no byte-order mark, and with every line ended in the same way."""
+    text, headers = parts[0].path.with_name("text"), set()
     try:
-        with path.open(encoding=encoding) as source, text.open("w", encoding="utf-8", newline="") as out:
-            out.write(source.read(1).removeprefix("\ufeff"))
-            shutil.copyfileobj(source, out)
-            out.write("\n")
+        with text.open("w", encoding="utf-8", newline="") as out:
+            for part in parts:
+                with part.path.open(encoding=encoding) as source:
+                    headers.add(first := source.readline(delimited.MAX_LINE).removeprefix("\ufeff"))
+                    out.write(first)
+                    shutil.copyfileobj(source, out)
+                out.write("\n")
+                part.path.unlink()
     except (UnicodeError, LookupError):
         raise InvalidError(
             f"is not {encoding} text. Name its encoding with --encoding, such as cp1252 or utf-16."
         ) from None
-    path.unlink()
+    if share_a_header and len(headers) > 1:
+        raise _unlike(parts)
     return text
 
 
@@ -77,7 +113,8 @@ def _delimited(scratch: Scratch, text: Path, options: Options, wanted: Wanted, w
     limit_width(layout.names)
     if not wanted.is_header(layout.names):
         wanted.locate(layout.names)  # Report a missing column before the slow load.
-    delimited.load(scratch, text, layout, options, warn)
+    delimited.load(scratch, text, layout, wanted.least_width(layout.names), options, warn)
+    totals.leave_out(scratch, len(layout.names), warn)
     header = f"header on line {layout.header_line}" if layout.header_line else "no header"
     return Shape(f"split at {layout.delimiter!r}, {header}", layout.names, "line", False, layout.delimiter)
 

@@ -42,6 +42,8 @@ class Export(Strict):
     """A pattern for a column that rules this export out."""
     only_if: str | None = None
     """An SQL aggregate that must hold for the whole file."""
+    widens_at: str = "$^"
+    """A pattern for the first of the columns that the exporter adds as it goes, which earlier rows lack."""
     family: Family | None = None
     fields: dict[str, str] = {}
     """SQL for each. One that the user names, or whose columns are all missing, is found as in any file."""
