@@ -21,25 +21,23 @@ _GROUP = 16  # The lanes of one register.
 
 def tighten(
     codes: NDArray[np.uint8],
-    rests: NDArray[np.float32],
+    rests: NDArray[np.uint8],
     place: int,
     queries: NDArray[np.int8],
     query: int,
     sums: NDArray[np.float32],
-    first: int,
     step: float,
     rest: float,
     floor: float,
 ) -> bool:
-    """Add `step` times one stage's dot products to `sums[first:]`, and say whether any bound is above `floor`.
+    """Add `step` times one stage's dot products to `sums`, and say whether any bound is above `floor`.
 
     `place` and `query` number a stage of a block and of a query. A bound is the sum, plus `rest` times the row's rest.
     Each dot product, and each sum of two neighbouring products, must fit 16 bits. Compiled, this becomes `_emit`.
     """
     block, pairs = codes.reshape(-1, STAGE // 2, LANES, 2)[place], queries.reshape(-1, STAGE // 2, 2)[query]
-    own = sums[first : first + LANES]
-    own += np.einsum("plf,pf->l", block.astype(np.int32) - ZERO_CODE, pairs).astype(np.float32) * step
-    return bool((own + rests.reshape(-1, LANES)[place] * rest > floor).any())
+    sums += np.einsum("plf,pf->l", block.astype(np.int32) - ZERO_CODE, pairs).astype(np.float32) * step
+    return bool((sums + rests.reshape(-1, LANES)[place] * rest > floor).any())
 
 
 def _integers(bits: int, length: int = _GROUP) -> Any:
@@ -54,7 +52,7 @@ def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     codes, rests, queries, sums = (
         context.make_array(signature.args[n])(context, builder, arguments[n]).data for n in (0, 1, 3, 5)
     )
-    _, _, place, _, query, _, first, step, rest, floor = arguments
+    _, _, place, _, query, _, step, rest, floor = arguments
     floats, pairs, words = ir.VectorType(ir.FloatType(), _GROUP), _integers(8, 2 * _GROUP), _integers(16)
 
     def start_of(array: Any, index: Any, size: int, element: Any) -> Any:
@@ -95,12 +93,13 @@ def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             products = multiply_pairs(builder.load(at(row, group), align=1), query_pairs)
             builder.store(builder.add(builder.load(total), products), total)
 
-    own_sums, own_rests = start_of(sums, first, 1, floats), start_of(rests, place, LANES, floats)
+    own_sums, own_rests = builder.bitcast(sums, floats.as_pointer()), start_of(rests, place, LANES, _integers(8))
     multiply_add, is_above = f"llvm.fmuladd.v{_GROUP}f32", _integers(1)(None)
     for group, total in enumerate(totals):
         dots, before = builder.sitofp(builder.load(total), floats), builder.load(at(own_sums, group), align=4)
         builder.store(after := call(multiply_add, floats, dots, spread(step), before), at(own_sums, group), align=4)
-        bounds = call(multiply_add, floats, builder.load(at(own_rests, group), align=4), spread(rest), after)
+        lengths = builder.uitofp(builder.load(at(own_rests, group), align=1), floats)
+        bounds = call(multiply_add, floats, lengths, spread(rest), after)
         is_above = builder.or_(is_above, builder.fcmp_ordered(">", bounds, spread(floor)))
     return call(f"llvm.vector.reduce.or.v{_GROUP}i1", is_above.type.element, is_above)
 
@@ -108,9 +107,9 @@ def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 _INDEX, _NUMBERS = types.int64, (types.float32,) * 3
 type_callable(tighten)(
     lambda _: (
-        lambda codes, rests, place, queries, query, sums, first, step, rest, floor: types.boolean(
-            codes, rests, _INDEX, queries, _INDEX, sums, _INDEX, *_NUMBERS
+        lambda codes, rests, place, queries, query, sums, step, rest, floor: types.boolean(
+            codes, rests, _INDEX, queries, _INDEX, sums, *_NUMBERS
         )
     )
 )
-lower_builtin(tighten, types.Array, types.Array, _INDEX, types.Array, _INDEX, types.Array, _INDEX, *_NUMBERS)(_emit)
+lower_builtin(tighten, types.Array, types.Array, _INDEX, types.Array, _INDEX, types.Array, *_NUMBERS)(_emit)

@@ -3,6 +3,8 @@
 The few items that a user has a sparse term for are scored first, and set a high floor. For every other item, a sketch
 of the matrix bounds the score from above, more tightly with each stage that is read. Only a row whose bound beats the
 k-th best so far is scored exactly, so a loose bound costs time and never changes the result.
+
+The sketch holds the rows in blocks of about equal trend, highest first. So one ceiling bounds a whole block's trend.
 """
 
 from typing import Any
@@ -14,7 +16,7 @@ from app.ranking.data.events import Floats, Mask, Rows
 from app.ranking.kernels.block_bounds import LANES, tighten
 from app.ranking.kernels.jit import inner_kernel, kernel
 from app.ranking.kernels.prefetch import ROWS_AHEAD, prefetch
-from app.ranking.scoring.sketch import round_queries
+from app.ranking.scoring.sketch import REST_PARTS, round_queries
 
 Counts = NDArray[np.int64]
 Bits = NDArray[np.uint8]
@@ -22,22 +24,26 @@ Bits = NDArray[np.uint8]
 # Every query of a batch scans this many rows, which fit a core's own cache, before any goes on to the next.
 _TILE = 10 * LANES
 _NO_ROW = -1
+_ROUNDING, _LEAST = np.float32(1e-6), np.float32(1e-30)  # A little more than float32 can be off by, in a short sum.
 _wide: Any = np.int64  # Rows are passed on as one type, or each helper would be compiled twice.
 
 
 @kernel
 def scan(
     matrix: Floats,
+    order: Rows,
     codes: NDArray[np.uint8],
-    rests: Floats,
+    rests: NDArray[np.uint8],
     steps: Floats,
     slacks: Floats,
     vectors: Floats,
     turned: Floats,
     weights: Floats,
     columns: Floats,
+    ceilings: Floats,
     shared: Floats,
     allowed: Mask,
+    allowed_places: Mask,
     item_count: int,
     sizes: Counts,
     rows: Rows,
@@ -50,18 +56,20 @@ def scan(
 
     `sizes` has a row for each sparse term, then one for the pinned rows and one for the excluded. Each says how many
     of `rows` are each query's. `parts` has the sparse terms' values. An empty `shared` or `allowed` has no effect.
+    `allowed_places` is `allowed` in the sketch's `order`.
     """
+    vectors, weights, ks = vectors[start:stop], weights[start:stop], ks[start:stop]
     # Heaps with the worst of the best on top: the lowest score, and among equals the highest row.
     best_rows = np.full((len(ks), max(ks.max(), 1)), _NO_ROW, np.int32)
     best = np.full(best_rows.shape, -np.inf, np.float32)
     is_scored = np.zeros((len(ks), item_count // 8 + 1), np.uint8)
     pinned_scores = np.empty((len(ks), sizes[-2].max()), np.float32)
     totals, met, ends = np.empty(item_count, np.float32), np.empty(len(rows) + 1, np.int32), np.cumsum(sizes)
-    for n in range(start, stop):
+    for n in range(len(ks)):
         marks, vector, own_weights, count = is_scored[n], vectors[n], weights[n], 0
         for term in range(len(sizes)):
-            end = ends[term * len(ks) + n]
-            for place in range(end - sizes[term, n], end):
+            size, end = sizes[term, start + n], ends[term * sizes.shape[1] + start + n]
+            for place in range(end - size, end):
                 row = _wide(rows[place])
                 if row >= item_count:
                     continue
@@ -72,7 +80,7 @@ def scan(
                     totals[row] += parts[place]
                 elif term == len(sizes) - 2:
                     score = _dense(own_weights, columns, shared, row) + totals[row] + _dot(matrix, row, vector)
-                    pinned_scores[n, place - end + sizes[term, n]] = score
+                    pinned_scores[n, place - end + size] = score
                 else:
                     totals[row] = -np.inf
         for place in range(count if ks[n] else 0):
@@ -82,36 +90,47 @@ def scan(
                 score = _dense(own_weights, columns, shared, row) + totals[row] + _dot(matrix, row, vector)
                 _offer(best[n], best_rows[n], ks[n], score, row)
 
-    queries, query_rests, query_steps, query_slacks = round_queries(turned)
-    (stages, sketched), common, sums = steps.shape, np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
+    queries, query_rests, query_steps, query_slacks = round_queries(turned[start:stop])
+    (stages, sketched), common, sums = steps.shape, np.empty(_TILE, np.float32), np.empty(LANES, np.float32)
     for tile in range(0, item_count, _TILE):
         size = min(item_count - tile, _TILE)
-        _fill_common(common, tile, size, shared, allowed)
-        for n in range(start, stop):
+        _fill_common(common, order, tile, size, shared, allowed_places)
+        for n in range(len(ks)):
             vector, own_weights, own_best, own_rows, marks = vectors[n], weights[n], best[n], best_rows[n], is_scored[n]
-            _fill_dense(sums, common, tile, size, own_weights, columns)
             for first in range(0, size if ks[n] else 0, LANES):
-                block, floor = (tile + first) // LANES, own_best[0]
-                if own_rows[0] > tile + first:  # An equal score would win by its row.
-                    floor = np.nextafter(floor, np.float32(-np.inf))
-                if has_taste := query_slacks[n, 0] > 0 and block < sketched:
+                block = (tile + first) // LANES
+                floor = own_best[0] - _ceiling(own_weights, ceilings, block)
+                if block < sketched or own_rows[0] > tile + first:  # An equal score might win by its row.
+                    floor -= _ROUNDING * abs(own_best[0]) + _LEAST
+                _copy(sums, common, first)
+                if query_slacks[n, 0] > 0 and block < sketched:
                     floor -= slacks[block, 0] * query_slacks[n, 0] + slacks[block, 1] * query_slacks[n, 1]
+                    is_open = _has_above(sums, floor - slacks[block, 1] * query_slacks[n, 0])
                     for stage in range(stages):
-                        step, rest = steps[stage, block] * query_steps[n, stage], query_rests[n, stage]
-                        place, query = stage * sketched + block, n * stages + stage
-                        is_open = tighten(codes, rests, place, queries, query, sums, first, step, rest, floor)
                         if not is_open:
                             break
+                        step = steps[stage, block] * query_steps[n, stage]
+                        rest = slacks[block, 1] * query_rests[n, stage] / REST_PARTS
+                        place, query = stage * sketched + block, n * stages + stage
+                        is_open = tighten(codes, rests, place, queries, query, sums, step, rest, floor)
                 else:
-                    is_open = _has_above(sums, first, floor)
-                for lane in range(first, first + LANES if is_open else first):
-                    row, score = tile + lane, sums[lane]
-                    if score > floor and not _is_marked(marks, row):
-                        if has_taste:
-                            score = _dense(own_weights, columns, shared, row) + _dot(matrix, row, vector)
+                    is_open = _has_above(sums, floor)
+                for lane in range(LANES if is_open else 0):
+                    if not sums[lane] > floor:
+                        continue
+                    row = _row_at(order, tile + first + lane)
+                    if not _is_marked(marks, row):
+                        score = _dense(own_weights, columns, shared, row)
+                        if query_slacks[n, 0] > 0:
+                            score += _dot(matrix, row, vector)
                         _offer(own_best, own_rows, ks[n], score, row)
-    counts = _sort_heaps(best, best_rows, ks)
-    return best_rows[start:stop], best[start:stop], counts[start:stop], pinned_scores[start:stop]
+    return best_rows, best, _sort_heaps(best, best_rows, ks), pinned_scores
+
+
+@inner_kernel
+def _row_at(order: Rows, place: int) -> int:
+    """Items that are newer than the matrix follow it, in the order of their rows."""
+    return _wide(order[place]) if place < len(order) else place
 
 
 @inner_kernel
@@ -120,31 +139,34 @@ def _is_marked(marks: Bits, row: int) -> bool:
 
 
 @inner_kernel
-def _fill_common(common: Floats, tile: int, size: int, shared: Floats, allowed: Mask) -> None:
+def _fill_common(common: Floats, order: Rows, tile: int, size: int, shared: Floats, allowed_places: Mask) -> None:
     """The terms of one tile that all queries share, and minus infinity for a row that is barred or does not exist."""
-    start = np.uint64(tile)
     for lane in range(len(common)):
         common[lane] = 0 if lane < size else -np.inf
-    for lane in range(np.uint64(max(min(size, len(allowed) - tile), 0))):
-        common[lane] = 0 if allowed[start + np.uint64(lane)] else -np.inf
-    for lane in range(np.uint64(size if len(shared) else 0)):
-        common[lane] += shared[start + np.uint64(lane)]
+    for lane in range(np.uint64(max(min(size, len(allowed_places) - tile), 0))):
+        common[lane] = 0 if allowed_places[np.uint64(tile) + lane] else -np.inf
+    for lane in range(size if len(shared) else 0):
+        common[lane] += shared[np.uint64(_row_at(order, tile + lane))]
 
 
 @inner_kernel
-def _fill_dense(sums: Floats, common: Floats, tile: int, size: int, weights: Floats, columns: Floats) -> None:
-    start = np.uint64(tile)
-    for lane in range(len(sums)):
-        sums[lane] = common[lane]
+def _copy(sums: Floats, common: Floats, first: int) -> None:
+    for lane in range(np.uint64(LANES)):
+        sums[lane] = common[np.uint64(first) + lane]
+
+
+@inner_kernel
+def _ceiling(weights: Floats, ceilings: Floats, block: int) -> np.float32:
+    total = np.float32(0)
     for n, weight in enumerate(weights):
-        for lane in range(np.uint64(size if weight else 0)):
-            sums[lane] += weight * columns[n, start + np.uint64(lane)]
+        total += weight * ceilings[n, block] + _ROUNDING * abs(weight * ceilings[n, block])
+    return total
 
 
 @inner_kernel
-def _has_above(sums: Floats, first: int, floor: np.float32) -> bool:
+def _has_above(sums: Floats, floor: np.float32) -> bool:
     above = np.int32(0)
-    for lane in range(np.uint64(first), np.uint64(first + LANES)):
+    for lane in range(np.uint64(LANES)):
         above = np.int32(above + (sums[lane] > floor))
     return bool(above)
 

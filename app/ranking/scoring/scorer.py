@@ -18,6 +18,7 @@ from app.ranking.signals.segments import Segments
 from app.ranking.signals.signal import Prior, ScoreTerms, Signal, Sparse
 from app.ranking.signals.state import LiveState
 from app.ranking.signals.taste import Taste
+from app.ranking.signals.trend import Trend
 
 
 class Scorer:
@@ -32,8 +33,9 @@ class Scorer:
         for signal in state.signals:
             signal.use(model, blend.get(signal.name) or signal.default_weights(Prior()))
         self._signals = [signal for signal in state.signals if signal.name in blend or not signal.needs_blend]
-        self._index = ItemIndex(self.taste.vectors.trained)
-        self.grow(len(self.taste.vectors.trained))
+        trained = self.taste.vectors.trained
+        self.grow(len(trained))
+        self._index = ItemIndex(trained, state[Trend].sort_blocks(len(trained)))
         self.stranger = self.profile(None, Events.of())
 
     def rank_all(self, queries: Sequence[Query], helper: Executor | None = None) -> list[Top]:

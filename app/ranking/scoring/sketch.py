@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ranking.data.events import Floats
+from app.ranking.data.events import Floats, Rows
 from app.ranking.kernels.block_bounds import LANES, STAGE, ZERO_CODE
 from app.ranking.kernels.jit import inner_kernel, kernel
 
@@ -18,6 +18,7 @@ from app.ranking.kernels.jit import inner_kernel, kernel
 # Then two products fit 16 bits, as 2 * 255 * 63 does, and so does a dot product, as 202.83 * 160.83 does.
 _ROW_LIMITS, _QUERY_LIMITS = (127, 200), (63, 158)
 _FLOAT_ERROR = 1e-4  # Covers float32's own rounding, as a share of a row's length.
+REST_PARTS = np.float32(255)  # A rest is counted in parts of the length of its block's longest row.
 _SAMPLE = 20_000
 _BLOCKS_AT_ONCE = 64
 _TINY = 1e-30  # Keeps a divisor above zero.
@@ -27,25 +28,28 @@ class Sketch(NamedTuple):
     """Rows lie in blocks of `LANES`."""
 
     axes: Floats  # As columns, with zeros to fill the last stage.
+    order: Rows  # The row in each place.
     codes: NDArray[np.uint8]  # By stage, block, pair of axes, lane, and place in the pair.
-    rests: Floats  # By stage, block and lane: a row's length on the later stages' axes.
+    rests: NDArray[np.uint8]  # By stage, block and lane: a row's length on the later stages' axes, rounded up.
     steps: Floats  # By stage and block: what a code of 1 stands for.
     slacks: Floats  # By block: the most that rounding has moved a row, and the length of the longest.
 
     @classmethod
-    def of(cls, matrix: Floats) -> Self:
+    def of(cls, matrix: Floats, order: Rows) -> Self:
         sample = np.nan_to_num(matrix[:: len(matrix) // _SAMPLE + 1]).astype(np.float64)
         axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1]
         stages, blocks = -(-len(axes) // STAGE), -(-len(matrix) // LANES)
         sketch = cls(
             np.pad(axes.astype(np.float32), ((0, 0), (0, stages * STAGE - len(axes)))),
+            order,
             np.full((stages, blocks, STAGE // 2, LANES, 2), ZERO_CODE, np.uint8),
-            np.zeros((stages, blocks, LANES), np.float32),
+            np.zeros((stages, blocks, LANES), np.uint8),
             np.zeros((stages, blocks), np.float32),
             np.zeros((blocks, 2), np.float32),
         )
         for first in range(0, blocks, _BLOCKS_AT_ONCE):
-            _round_rows(matrix[first * LANES : (first + _BLOCKS_AT_ONCE) * LANES] @ sketch.axes, first, *sketch[1:])
+            rows = order[first * LANES : (first + _BLOCKS_AT_ONCE) * LANES]
+            _round_rows(matrix[rows] @ sketch.axes, first, *sketch[2:])
         return sketch
 
 
@@ -70,17 +74,18 @@ def round_queries(turned: Floats) -> tuple[NDArray[np.int8], Floats, Floats, Flo
 
 @kernel
 def _round_rows(
-    turned: Floats, first: int, codes: NDArray[np.uint8], rests: Floats, steps: Floats, slacks: Floats
+    turned: Floats, first: int, codes: NDArray[np.uint8], rests: NDArray[np.uint8], steps: Floats, slacks: Floats
 ) -> None:
     """Fill the sketch from block `first` on."""
     for row in range(len(turned)):
         block = first + row // LANES
         for stage in range(len(codes)):
             steps[stage, block] = max(steps[stage, block], _step(turned, row, stage, _ROW_LIMITS))
+    lengths = np.empty((len(turned), len(codes)))
     for row in range(len(turned)):
         block, lane, lost, square = first + row // LANES, row % LANES, 0.0, 0.0
         for stage in range(len(codes) - 1, -1, -1):
-            rests[stage, block, lane], step = np.sqrt(square), steps[stage, block]
+            lengths[row, stage], step = np.sqrt(square), steps[stage, block]
             for axis in range(STAGE):
                 value = turned[row, stage * STAGE + axis]
                 code = np.rint(value / step)
@@ -89,6 +94,11 @@ def _round_rows(
                 square += np.float64(value) ** 2
         slacks[block, 0] = max(slacks[block, 0], np.sqrt(lost) + _FLOAT_ERROR * np.sqrt(square))
         slacks[block, 1] = max(slacks[block, 1], np.sqrt(lost) + np.sqrt(square))
+    for row in range(len(turned)):
+        block = first + row // LANES
+        for stage in range(len(codes)):
+            parts = np.ceil(REST_PARTS * lengths[row, stage] / max(slacks[block, 1], _TINY))
+            rests[stage, block, row % LANES] = parts if parts < REST_PARTS else REST_PARTS
 
 
 @inner_kernel

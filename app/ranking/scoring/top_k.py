@@ -16,6 +16,7 @@ from app.ranking.signals.signal import ScoreTerms, Sparse
 
 # Queries times items. Below this, a scan ends about as soon as another thread could have begun it.
 _WORTH_SHARING = 300_000
+_MASKS_KEPT = 32
 _NO_MASK, _NO_SCORES, _NO_COLUMNS = np.empty(0, np.bool_), np.empty(0, np.float32), np.empty((0, 0), np.float32)
 
 
@@ -40,9 +41,11 @@ class Top(NamedTuple):
 
 
 class ItemIndex:
-    def __init__(self, matrix: Floats) -> None:
+    def __init__(self, matrix: Floats, order: Rows | None = None) -> None:
+        """`order` is that of the blocks which a search's `ceilings` are for."""
         self._matrix = np.ascontiguousarray(matrix, np.float32)
-        self._sketch = Sketch.of(self._matrix)
+        self._sketch = Sketch.of(self._matrix, np.arange(len(matrix), dtype=np.int32) if order is None else order)
+        self._masks: dict[tuple[int, bytes], Mask] = {}
 
     def search(
         self, queries: Sequence[Query], terms: ScoreTerms, item_count: int, helper: Executor | None = None
@@ -53,7 +56,7 @@ class ItemIndex:
         """
         count, (*_, allowed, added, _) = len(queries), queries[0]
         vectors = np.zeros((count, self._matrix.shape[1]), np.float32) if terms.vectors is None else terms.vectors
-        weights, columns = terms.mixed or (np.empty((count, 0), np.float32), _NO_COLUMNS)
+        weights, columns, ceilings = terms.mixed or (np.empty((count, 0), np.float32), _NO_COLUMNS, _NO_COLUMNS)
         shared = [scores[:item_count] for scores in (*terms.shared, added) if scores is not None]
         pinned, excluded = [query.pinned for query in queries], [query.excluded for query in queries]
         sizes = [*(term.sizes for term in terms.sparse), list(map(len, pinned)), list(map(len, excluded))]
@@ -65,8 +68,10 @@ class ItemIndex:
             vectors @ self._sketch.axes,
             weights,
             columns,
+            ceilings,
             reduce(np.add, shared) if shared else _NO_SCORES,
             _NO_MASK if allowed is None else allowed,
+            _NO_MASK if allowed is None else self._in_order(allowed),
             item_count,
             np.array(sizes),
             np.concatenate([*(term.rows for term in terms.sparse), *pinned, *excluded], dtype=np.int32),
@@ -83,6 +88,17 @@ class ItemIndex:
             Top(rows[:length], scores[:length], pinned_scores[: len(own)])
             for (rows, scores, length, pinned_scores), own in zip(found, pinned, strict=True)
         ]
+
+    def _in_order(self, allowed: Mask) -> Mask:
+        """Reordering a mask costs about as much as a scan, and few are in use at a time. So the latest are kept."""
+        if not len(order := self._sketch.order):
+            return allowed
+        key = len(allowed), np.packbits(allowed).tobytes()
+        if (ordered := self._masks.get(key)) is None:
+            ordered = np.append(allowed, np.ones(max(len(order) - len(allowed), 0), np.bool_))
+            ordered[: len(order)] = ordered.take(order)
+            self._masks = dict([*self._masks.items(), (key, ordered)][-_MASKS_KEPT:])
+        return ordered
 
 
 def top_of(scores: Floats, k: int, excluded: Rows, allowed: Mask | None = None) -> Sparse:

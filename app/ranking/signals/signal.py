@@ -53,12 +53,20 @@ class SparseTerm(NamedTuple):
     scores: Floats
 
 
+class Mixed(NamedTuple):
+    """A few scores for every item, which each user weighs in their own way."""
+
+    weights: Floats  # A row for each user, none below 0.
+    scores: Floats  # A row for each weight.
+    ceilings: Floats  # A row for each weight: no item in each of the scan's blocks has a higher score.
+
+
 @dataclass(slots=True)
 class ScoreTerms:
     """Several users' scores for every item, in the three forms that the top-k scan adds up."""
 
     vectors: Floats | None = None  # A row for each user, which multiplies the items' trained factors.
-    mixed: tuple[Floats, Floats] | None = None  # A row of weights for each user, and of item scores for each weight.
+    mixed: Mixed | None = None
     shared: list[Floats] = field(default_factory=list)  # Item scores that are the same for every user.
     sparse: list[SparseTerm] = field(default_factory=list)
 

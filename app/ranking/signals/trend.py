@@ -18,7 +18,7 @@ from app.ranking.signals.popularity import (
     MOMENTUM_INPUTS,
 )
 from app.ranking.signals.profile import USER_HALF_LIFE, USER_INPUTS, Profile, Profiles
-from app.ranking.signals.signal import Features, Prior, Reason, ScoreTerms, Signal
+from app.ranking.signals.signal import Features, Mixed, Prior, Reason, ScoreTerms, Signal
 
 # One more user raises every count and momentum, and resets the idle time, so with these it never lowers a score.
 MONOTONE_ITEM_INPUTS = dict.fromkeys(COUNT_INPUTS + MOMENTUM_INPUTS, 1) | {"idle": -1, "strength": 1}
@@ -57,12 +57,15 @@ class Trend(Signal):
         if self._scores:
             self._scores.touch(events.items)
 
+    def sort_blocks(self, count: int) -> Rows | None:
+        return self._scores.sort_blocks(count) if self._scores else None
+
     def features(self, profile: Profile, rows: Rows) -> Features:
         return Features(np.ones(len(rows), np.bool_), self.popularity.inputs(rows))
 
     def add_to(self, terms: ScoreTerms, profiles: Profiles) -> None:
         if self._scores:
-            terms.mixed = self.gains(profiles.inputs).T.copy(), self._scores.scores()
+            terms.mixed = Mixed(self.gains(profiles.inputs).T.copy(), self._scores.scores(), self._scores.ceilings)
 
     def reason_for(self, row: int) -> Reason:
         rows, has_run = np.array([row], np.int32), self.popularity.minute

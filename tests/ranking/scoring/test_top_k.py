@@ -3,8 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from app.domain.times import DAY
+from app.ranking.data.events import Events
+from app.ranking.model.network import Network
 from app.ranking.scoring.top_k import ItemIndex, Query, top_of
-from app.ranking.signals.signal import ScoreTerms, SparseTerm, joined
+from app.ranking.signals.item_scores import ItemScores
+from app.ranking.signals.popularity import COUNT_INPUTS, Popularity
+from app.ranking.signals.signal import Mixed, ScoreTerms, SparseTerm, joined
 
 NOTHING = np.empty(0, "i4")
 
@@ -41,6 +46,34 @@ def test_the_scan_finds_what_a_full_product_finds(seed):
     assert pinned_scores == pytest.approx(exact[pinned], rel=1e-5, abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_blocks_that_are_sorted_by_trend_stay_exact_as_trends_items_and_filters_change(seed):
+    random = np.random.default_rng(seed)
+    matrix, popularity = random.normal(0, 0.05, (1000, 40)).astype("f4"), Popularity()
+    popularity.grow(len(matrix))
+    trend = ItemScores(Network.linear_in(COUNT_INPUTS, random.normal(size=(3, len(COUNT_INPUTS)))), popularity)
+
+    def choose(count, among, day):
+        events = Events.of(random.integers(500, size=count), random.zipf(1.3, count) * 7 % among, day * DAY)
+        popularity.observe(events)
+        trend.touch(events.items)
+
+    choose(3000, 1000, 0)
+    index, allowed = ItemIndex(matrix, trend.sort_blocks(len(matrix))), np.ones(900, np.bool_)
+    for day in range(1, 12):
+        choose(random.choice([5, 2000]), 1000 + 20 * day, day)
+        allowed[:] = random.random(len(allowed)) < random.choice([0.02, 0.9])
+        count, weights = popularity.item_count, random.random((1, 3), "f4")
+        vector = random.normal(size=(1, 40)).astype("f4") * (day % 3)
+        terms = ScoreTerms(vector, Mixed(weights, trend.scores(), trend.ceilings))
+
+        [top] = index.search([Query(None, 10, NOTHING, allowed)], terms, count)
+
+        exact = (weights @ trend.scores())[0, :count] + np.pad(matrix @ vector[0], (0, count - len(matrix)))
+        exact[np.flatnonzero(~allowed)] = -np.inf
+        assert exact[top.rows] == pytest.approx(np.sort(exact)[::-1][:10], abs=1e-5)
+
+
 @pytest.mark.parametrize("width", [1, 2, 3, 6, 32])
 def test_rows_and_queries_at_the_limits_of_their_codes_do_not_overflow(width):
     """Each row has one large factor that sets its axis, and the first row lies evenly along `width` of those axes."""
@@ -52,7 +85,7 @@ def test_rows_and_queries_at_the_limits_of_their_codes_do_not_overflow(width):
 
 
 def test_ties_go_to_the_lower_row():
-    index, zeros = ItemIndex(np.ones((500, 4), "f4")), np.zeros(500, "f4")
+    index, zeros = ItemIndex(np.ones((500, 4), "f4"), np.arange(499, -1, -1, dtype="i4")), np.zeros(500, "f4")
     for vectors in [np.ones(4, "f4")], [np.zeros(4, "f4")], None:
         for sparse in [], [(np.arange(499, 2, -7, dtype="i4"), zeros[:71])]:
             assert search(index, vectors, zeros, [Query(None, 5, NOTHING)], sparse)[0].rows.tolist() == [0, 1, 2, 3, 4]
