@@ -90,10 +90,14 @@ def import_items(
     item_column: Column = None,
     title_column: Column = None,
     category_column: Column = None,
+    family_column: Column = None,
+    keep_column: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Store this column of a shop's export too. It can be repeated.")
+    ] = None,
     category_separator: Annotated[str | None, Option(help="What stands between categories, if not '|'.")] = None,
     available_where: Annotated[str | None, Option(help="An SQL condition for being available: 'stock > 0'.")] = None,
     whole: Annotated[bool, Option("--replace", help="The file is the whole catalogue: retire what it lacks.")] = False,
-    force: Annotated[bool, Option("--force", help="Let --replace retire more than half of the items.")] = False,
+    force: Annotated[bool, Option("--force", help="Store a file that takes most items out of lists.")] = False,
     time_format: TimeFormat = None,
     timezone: Timezone = "UTC",
     delimiter: Delimiter = None,
@@ -110,17 +114,16 @@ def import_items(
     from app.ingest.files.items import ItemImport
     from app.ingest.files.readers.scratch import open_scratch
 
-    if force and not whole:
-        raise BadParameter("goes with --replace.", param_hint="--force")
-    columns = {"item_id": item_column, "title": title_column, "categories": category_column}
+    columns = {"item_id": item_column, "title": title_column, "categories": category_column, "family": family_column}
     options = Options(columns, not no_header, delimiter, encoding, sheet, time_format, timezone, where, skip_bad_rows)
     options = replace(options, quotes=quotes, decimal=decimal, category_separator=category_separator)
     options = replace(options, available_where=available_where, replace=whole, force=force)
+    options = replace(options, kept_columns=keep_column or ())
     with open_scratch() as scratch:
         checked = ItemImport(scratch, file, vectors, options, _reporter(dry_run))
         if whole and dry_run:
             with migrated_database(Settings.from_environment()) as database:
-                print(f"  to be retired: {checked.retirement(database).describe()}")
+                print(f"  to be retired: {checked.compare(database).describe()}")
         _finish(checked, "items", dry_run)
 
 

@@ -23,9 +23,13 @@ class Field:
     aliases: str = ""
     flag: str | None = None
     required: bool = False
+    exact: bool = False
+    """Only a header that is spelt just so is this field."""
 
     def named_in(self, names: Sequence[str]) -> list[int]:
         """The columns with the field's own name or, failing that, with one that others use for it."""
+        if self.exact:
+            return [n for n, name in enumerate(names) if name == self.name]
         names = list(map(plain, names))
         own = [n for n, name in enumerate(names) if name == plain(self.name)]
         return own or [n for n, name in enumerate(names) if name in self.aliases.split()]
@@ -54,7 +58,10 @@ ITEM_FIELDS = (
     Field("item_id", f"{_ITEM} id", "--item-column", required=True),
     Field("title", "name itemname productname movietitle booktitle", "--title-column"),
     Field("categories", "category genres genre", "--category-column"),
+    # A column named `Family` is more often a wide category than a product.
+    Field("family", flag="--family-column", exact=True),
     Field("available"),
+    Field("blocked", exact=True),
     Field("published_at", "creationtimestamp"),
     Field("expires_at"),
     Field("attributes"),
@@ -118,6 +125,11 @@ class Wanted:
             return [Place(n) for n in range(len(names)) if n + 1 == int(choice)]
         root, *steps = choice.split(".")
         return list(map(Place, _named(choice, names))) or [Place(n, steps) for n in _named(root, names) if root]
+
+    def chosen_name(self, field_name: str, names: Sequence[str]) -> str | None:
+        """The name of the column that the user chose for this field, if it is one whole column."""
+        places = self._candidates(Field(field_name), names) if self.chosen.get(field_name) else []
+        return names[places[0].n] if len(places) == 1 and not places[0].steps else None
 
     def _missing(self, what: str, names: Sequence[str]) -> InvalidError:
         flags = ", ".join(field.flag for field in self.fields if field.flag)

@@ -1,39 +1,37 @@
 """Importing the catalogue."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ValidationError
 
-from app.domain.events import fingerprint
 from app.domain.items import ItemPatch
+from app.domain.products import FAMILY
+from app.domain.values import describe
 from app.errors import InvalidError
 from app.ingest.apply import apply_now
 from app.ingest.changes import Change
-from app.ingest.files import vendors
+from app.ingest.files import item_rows, vendors
 from app.ingest.files.cells import dates
 from app.ingest.files.cells.nested import json_or_text, split
 from app.ingest.files.conditions import is_mentioned
+from app.ingest.files.harm import SOUNDS_LIKE_STOCK, Harm
 from app.ingest.files.headers import ITEM_FIELDS, Wanted
 from app.ingest.files.names import listed
 from app.ingest.files.options import Options, Reporter
 from app.ingest.files.patches import Fields, PatchImport, Staged
 from app.ingest.files.readers.scratch import Scratch
 from app.ingest.files.retirement import Retirement
+from app.ingest.files.sync import Sync
 from app.ingest.files.table import Table, errors_named_after
-from app.store.items import catalogue
-from app.store.sql.database import Database, give_way
+from app.store.sql.database import Database
 from app.store.sql.head import read_head
 
 _TIMES = ("published_at", "expires_at")
-_SOUNDS_LIKE_STOCK = re.compile(
-    r"(?i)stock(?!.?code)|inventory|qty|quantity|availab|status|^(is.?)?published$|\b(is_?)?(in)?active|enabled|disabled"
-    r"|visib|hidden|deleted|discontinued|draft|archived|sold.?out"
-)
 
 
 class ItemImport(PatchImport[ItemPatch]):
@@ -45,63 +43,78 @@ class ItemImport(PatchImport[ItemPatch]):
     ) -> None:
         self._path, self._options, self._zone = path, options, dates.find_zone(options.timezone)
         self._first_with_vector: ItemPatch | None = None
-        self._changed = 0
+        self._unavailable = 0
+        self._attribute_names: set[str] = set()
         with errors_named_after(path):
             wanted = Wanted(ITEM_FIELDS, options.columns, vendors.known("items"))
             table = Table(scratch, path, wanted, options, reporter)
             self._vectors = _load_vectors(vectors, table) if vectors else None
             self._lines = scratch.duck.sql("SELECT DISTINCT line FROM cells ORDER BY line").fetchnumpy()["line"]
-            super().__init__(scratch, table, reporter, options.replace)
+            super().__init__(scratch, table, reporter)
             self._point_out_stock()
             self._point_out_joined_categories()
             if options.replace and not self.size:
                 raise InvalidError("has no items, so it cannot be the whole catalogue. Nothing was stored or retired.")
+        self._sync = Sync(table, self._attribute_names, options.replace)
 
-    def retirement(self, database: Database) -> Retirement:
+    def compare(self, database: Database) -> Retirement:
+        """Refuse a file that would do most of the catalogue harm. Returns the items that it would retire."""
         with errors_named_after(self._path):
-            return Retirement(self._scratch, self._table, database, self._options.force)
+            retirement = Retirement(self._scratch, self._table, database, self._options.replace)
+            if not self._options.force:
+                edits = (edit for chunk in self._chunks() for edit in self._sync.edits(database, chunk))
+                Harm(self._scratch, self._table, self._options.replace).refuse(edits, retirement)
+            return retirement
 
     def store(self, database: Database) -> int:
-        retirement = self.retirement(database) if self._replaces else None
-        new = 0
+        retirement, new = self.compare(database), 0
         if first := self._first_with_vector:
             new = self._store_vector_of(database, first)
         new += super().store(database)
-        if retirement:
-            retirement.carry_out()
-            self.outcome = f" Changed: {self._changed:,}. Retired: {retirement.size:,}."
+        retirement.carry_out()
+        if self._table.export.covers == "stock":
+            [(unknown,)] = self._scratch.run(
+                "SELECT count(*) FROM (SELECT id FROM ids EXCEPT SELECT id FROM stored WHERE catalogued)"
+            )
+            self.size -= unknown
+            self.outcome = f" Changed: {self._sync.changed:,}. Not in the catalogue, and left out: {unknown:,}."
+        elif self._options.replace:
+            self.outcome = f" Changed: {self._sync.changed:,}. Retired: {retirement.size:,}."
         return new
+
+    def summary(self) -> str:
+        first, headline = self._first_with_vector, f"{self.size:,} items"
+        if "available" in self._table.columns:
+            headline += f", of which {self._unavailable:,} are unavailable"
+        return headline + (f", with vectors of {len(first.vector or ())} numbers" if first else "")
 
     def _store_vector_of(self, database: Database, patch: ItemPatch) -> int:
         """One vector of a new length goes first, so that nothing is stored if the catalogue refuses that length."""
         if len(patch.vector or ()) == database.read(read_head).vector_length:
             return 0
-        return apply_now(database, Change(items=[patch])).new_items
+        return apply_now(database, Change(items=[ItemPatch(item_id=patch.item_id, vector=patch.vector)])).new_items
 
     def _store_chunk(self, database: Database, chunk: Sequence[Staged]) -> int:
-        """An item whose rows are the ones that were last applied to it is passed over, with no write."""
-        digests: dict[str, int] = {}
-        for id_, json in chunk:
-            digests[id_] = fingerprint(digests.get(id_, self._replaces), json)
-        stored = database.read(catalogue.row_digests, digests)
-        patches = self._patches([row for row in chunk if stored.get(row.id) != digests[row.id]])
-        if not patches:
-            return 0
-        receipt = apply_now(database, Change(items=patches, replaces=self._replaces, row_digests=digests))
-        self._changed += receipt.changed_items
-        give_way()
-        return receipt.new_items
+        return self._sync.store(database, chunk)
 
-    def summary(self) -> str:
-        first = self._first_with_vector
-        headline = f"{self.size:,} items"
-        if available := self._table.columns.get("available"):
-            is_off = f"lower({available.text}) IN ('false', 'no', '0', 'f', 'n', 'off')"
-            [(count,)] = self._scratch.run(f"SELECT count(*) FROM kept WHERE {is_off}")
-            headline += f", of which {count:,} are unavailable"
-        return headline + (f", with vectors of {len(first.vector or ())} numbers" if first else "")
+    def _settle_repeats(self) -> None:
+        def combined(rows: Iterator[Fields]) -> Fields:
+            fields = item_rows.combined(rows)
+            try:
+                self._validate(fields)
+            except ValidationError as error:
+                raise InvalidError(f"the rows of {fields['item_id']!r}, together: {describe(error, 'they')}") from None
+            return fields
+
+        if self._table.export.covers != "stock":
+            self._point_out_repeats("Each is one item, which is available if any of its rows is")
+        self._unavailable = 0
+        self._combine(combined)
 
     def _select(self, field: str) -> str:
+        if field == FAMILY:
+            self._table.explain(field)
+            return self._table.columns[field].value
         if field not in _TIMES:
             return super()._select(field)
         sql, column = self._table.times(field), self._table.columns[field]
@@ -117,7 +130,7 @@ class ItemImport(PatchImport[ItemPatch]):
     def _point_out_stock(self) -> None:
         table, options = self._table, self._options
         conditions = f"{options.where or ''} {options.available_where or ''}"
-        names = list(filter(_SOUNDS_LIKE_STOCK.search, table.selection.unaccounted_for()))
+        names = list(filter(SOUNDS_LIKE_STOCK.search, table.selection.unaccounted_for()))
         if names := [name for name in names if not is_mentioned(name, conditions)]:
             table.warn(
                 f"{listed(names)} may hold stock or status, but has no say in which items are listed."
@@ -139,12 +152,16 @@ class ItemImport(PatchImport[ItemPatch]):
         fields = super()._fields(line, cells)
         if self._vectors is not None:
             fields["vector"] = self._vectors[self._lines.searchsorted(line)].tolist()
-        elif self._replaces and "vector" in self._table.columns:
-            fields.setdefault("vector", None)
-        return fields
+        return item_rows.tidied(fields)
 
     def _validate(self, fields: Fields) -> ItemPatch:
         patch = super()._validate(fields)
+        if patch.available is not None:
+            fields["available"] = patch.available
+            self._unavailable += not patch.available
+        if not patch.blocked:
+            fields.pop("blocked", None)
+        self._attribute_names.update(patch.attributes or ())
         if patch.vector:
             self._first_with_vector = self._first_with_vector or patch
             if len(patch.vector) != (length := len(self._first_with_vector.vector or ())):

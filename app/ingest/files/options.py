@@ -1,6 +1,6 @@
 """What the user says about a file, and how an import reports back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
@@ -26,6 +26,8 @@ class Options:
     """For every event."""
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     category_separator: str | None = None
+    kept_columns: Collection[str] = ()
+    """Those of a shop's export that are stored although they are not known to be harmless."""
     available_where: str | None = None
     replace: bool = False
     force: bool = False

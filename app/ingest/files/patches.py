@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from itertools import compress
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel
@@ -34,9 +35,9 @@ class PatchImport(ABC, Generic[Patch]):
     patch_type: type[Patch]
     id_field: str
 
-    def __init__(self, scratch: Scratch, table: Table, reporter: Reporter, replaces: bool = False) -> None:
-        """Check the table, and hold its patches in the scratch folder. If a row `replaces`, an id's last one counts."""
-        self._scratch, self._table, self._reporter, self._replaces = scratch, table, reporter, replaces
+    def __init__(self, scratch: Scratch, table: Table, reporter: Reporter) -> None:
+        """Check the table, and hold its patches in the scratch folder."""
+        self._scratch, self._table, self._reporter = scratch, table, reporter
         self._staged = scratch.folder / "patches.txt"
         self.examples: list[str] = []
         self.outcome = ""
@@ -49,9 +50,9 @@ class PatchImport(ABC, Generic[Patch]):
         table.explain_unused([column for column in table.selection.unread() if column not in attributes.values()])
         self._stage(selected)
         self.skipped = table.skipped
-        [(self.size, self._repeats)] = scratch.run("SELECT count(DISTINCT id), count(*) > count(DISTINCT id) FROM ids")
-        if self._repeats:
-            self._point_out_repeats()
+        [(self.size, has_repeats)] = scratch.run("SELECT count(DISTINCT id), count(*) > count(DISTINCT id) FROM ids")
+        if has_repeats:
+            self._settle_repeats()
 
     def store(self, database: Database) -> int:
         """Returns how many ids were new. Running it again completes an interrupted run."""
@@ -107,30 +108,33 @@ class PatchImport(ABC, Generic[Patch]):
         return line, id_.encode(), to_json(fields)
 
     def _stage(self, selected: Sequence[str]) -> None:
-        """The table `ids` gets a row for each patch. Tabs can part the cells, since no id holds one."""
-        ids_path = self._scratch.folder / "ids.txt"
+        """The table `ids` gets each patch's place in the file. Tabs can part the cells, since no id holds one."""
+        ids_path, place = self._scratch.folder / "ids.txt", 0
         with self._staged.open("wb") as patches, ids_path.open("wb") as ids:
             for page in self._table.checked(["line", *selected], self._check):
-                patches.writelines(b"%s\t%s\n" % row[1:] for row in page)
-                ids.writelines(b"%d\t%s\n" % row[:2] for row in page)
+                for line, id_, json in page:
+                    ids.write(b"%d\t%d\t%s\n" % (place, line, id_))
+                    place += patches.write(b"%s\t%s\n" % (id_, json))
         self._scratch.run(
-            f"""CREATE TABLE ids AS SELECT row_number() OVER () - 1 AS place, * FROM read_csv({literal(str(ids_path))},
-            columns = {{line: 'BIGINT', id: 'VARCHAR'}}, delim = '\t', quote = '', escape = '', auto_detect = false)"""
+            f"""CREATE TABLE ids AS FROM read_csv({literal(str(ids_path))}, delim = '\t', quote = '', escape = '',
+            columns = {{place: 'BIGINT', line: 'BIGINT', id: 'VARCHAR'}}, auto_detect = false)"""
         )
 
-    def _point_out_repeats(self) -> None:
+    def _settle_repeats(self) -> None:
+        self._point_out_repeats("Later rows are merged over earlier ones")
+
+    def _point_out_repeats(self, rule: str) -> None:
         [(count, example, first, last)] = self._scratch.run(
             """SELECT count(*) OVER (), id, min(line), max(line) FROM ids
             GROUP BY id HAVING count(*) > 1 ORDER BY 3 LIMIT 1"""
         )
-        rule = "Only the last row of each counts" if self._replaces else "Later rows are merged over earlier ones"
         unit = self._table.shape.unit
         self._table.warn(f"{count:,} ids are repeated, such as {example!r} ({unit} {first} and {unit} {last}). {rule}.")
 
     def _chunks(self) -> Iterator[list[Staged]]:
         chunk, size = [], 0
         with self._staged.open(encoding="utf-8", newline="\n") as file:
-            for line in compress(file, self._is_last_of_its_id()) if self._replaces and self._repeats else file:
+            for line in file:
                 chunk.append(Staged(*line.split("\t", 1)))
                 size += len(line)
                 if size >= _CHUNK_BYTES or len(chunk) == _CHUNK_ROWS:
@@ -139,9 +143,21 @@ class PatchImport(ABC, Generic[Patch]):
         if chunk:
             yield chunk
 
-    def _is_last_of_its_id(self) -> Iterator[bool]:
-        query = "SELECT place = max(place) OVER (PARTITION BY id) FROM ids ORDER BY place"
-        return (is_last for page in self._scratch.pages(query, _CHUNK_ROWS) for (is_last,) in page)
+    def _combine(self, combined: Callable[[Iterator[Fields]], Fields]) -> None:
+        """Stage one patch in place of all those with its id."""
+        query = "SELECT id, place FROM ids ORDER BY min(place) OVER (PARTITION BY id), place"
+        places = chain.from_iterable(self._scratch.pages(query, _CHUNK_ROWS))
+        apart = self._staged.rename(self._staged.with_name("apart.txt"))
+        with apart.open("rb") as source, self._staged.open("wb") as out:
+
+            def read(row: tuple[Any, ...]) -> Fields:
+                source.seek(row[1])
+                fields: Fields = from_json(source.readline().partition(b"\t")[2])
+                return fields
+
+            for id_, rows in groupby(places, itemgetter(0)):
+                out.write(b"%s\t%s\n" % (id_.encode(), to_json(combined(map(read, rows)))))
+        apart.unlink()
 
 
 def _as_object(cells: dict[str, str]) -> str:

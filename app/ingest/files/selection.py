@@ -7,7 +7,7 @@ from app.errors import InvalidError
 from app.ingest.files.cells.paths import Paths
 from app.ingest.files.headers import Place, Wanted
 from app.ingest.files.mapping import Mapping
-from app.ingest.files.names import listed
+from app.ingest.files.names import listed, plain
 from app.ingest.files.options import Options
 from app.ingest.files.readers.columns import Column
 from app.ingest.files.readers.scratch import Scratch, identifier, literal
@@ -26,23 +26,12 @@ class Selection:
         given = {field for field, choice in wanted.chosen.items() if choice is not None}
         constants = {"type": Column("", literal(options.type), origin="--type")} if options.type else {}
         settled = given | constants.keys() | ({"available"} if options.available_where else set())
-        templates = {
-            field: template
-            for field, template in export.fields.items()
-            if field not in settled and mapping.sources(template)
-        }
-        self.unmapped = {
-            field.name: paths.columns[found[0]]
-            for field in wanted.fields
-            if field.name in templates and len(found := field.named_in(names)) == 1
-        }
+        self.unmapped: dict[str, Column] = {}
         """For each field that the mapping supplies, the column that its header alone would give, if there is one."""
-        for field, column in list(self.unmapped.items()):
-            # The shop has added this column, so it wins. An event's `type` or `value` may be the vendor's own.
-            if (export.kind == "items" or field == "timestamp") and column.name not in mapping.sources(
-                templates[field]
-            ):
-                del templates[field], self.unmapped[field]
+        templates = self._choose_templates(wanted, names, settled)
+        self._kept = set(map(plain, options.kept_columns))
+        if unknown := [name for name in options.kept_columns if plain(name) not in map(plain, names)]:
+            raise InvalidError(f"found no column {listed(unknown)} (--keep-column) among {listed(names)}.")
         places = wanted.locate(names, supplied=templates.keys() | (settled - given))
         places = {field: place for field, place in places.items() if field in given or self._is_wanted(names[place.n])}
         self._taken = {place.n for place in places.values() if not place.steps}
@@ -63,7 +52,6 @@ class Selection:
         self._added: dict[str, Column] = {}
         self.is_reshaped = bool(export.name or paths.lists or any(place.steps for place in places.values()))
         if self.is_reshaped:
-            mapping.define_macros(options)
             self._work_out([field.name for field in wanted.fields], templates)
 
     def attributes(self) -> dict[str, Column]:
@@ -72,10 +60,15 @@ class Selection:
             column.name: column
             for n, column in enumerate(self._paths.columns)
             if column.name and n not in self._taken and column not in self.unmapped.values()
-            if self._is_wanted(column.name)
+            if self._is_harmless(column.name)
         }
         shortened = {re.sub(self._export.name_suffix, "", name): column for name, column in own.items()}
         return self._added | {name: column for name, column in (shortened | own).items() if name not in self._added}
+
+    def withheld(self) -> list[str]:
+        """The names of the columns that are not known to be harmless."""
+        names = (column.name for column in self._paths.columns if column.name)
+        return [name for name in names if not self._is_harmless(name) and name not in self._added]
 
     def unread(self) -> list[Column]:
         """The columns that no field draws on."""
@@ -84,7 +77,32 @@ class Selection:
     def unaccounted_for(self) -> list[str]:
         """The names of the unread columns that the mapping says nothing about."""
         names = (column.name for column in self.unread())
-        return [name for name in names if self._is_wanted(name) and not matches(self._export.accounted_for, name)]
+        accounted_for, in_english = self._export.accounted_for, self._export.in_english
+        return [name for name in names if self._is_wanted(name) and not matches(accounted_for, in_english(name))]
+
+    def _choose_templates(self, wanted: Wanted, names: list[str], settled: set[str]) -> dict[str, str]:
+        """The mapping's SQL for each field that it is to supply."""
+        fields, templates = {field.name: field for field in wanted.fields}, {}
+        for field, template in self._export.fields.items():
+            sources, chosen = self._mapping.sources(template), wanted.chosen_name(field, names)
+            found = [names.index(chosen)] if chosen else fields[field].named_in(names)
+            namesake = names[found[0]] if len(found) == 1 else None
+            if field == "categories" and chosen and chosen in sources:
+                templates[field] = self._mapping.narrowed(template, chosen)
+            elif field in settled:
+                # A flag that names the mapping's own column keeps the mapping's reading of it.
+                templates |= {field: template} if [chosen] == sources[:1] else {}
+            elif namesake and namesake not in sources and (self._export.kind == "items" or field == "timestamp"):
+                continue  # The shop has added this column, so it wins. An event's `type` may be the vendor's own.
+            elif sources:
+                templates[field] = template
+            if namesake and field in templates:
+                self.unmapped[field] = self._paths.columns[found[0]]
+        return templates
+
+    def _is_harmless(self, name: str) -> bool:
+        is_listed = self._is_wanted(name) and matches(self._export.harmless, self._export.in_english(name))
+        return is_listed or plain(name) in self._kept
 
     def _is_wanted(self, name: str) -> bool:
         return not (name and matches(self._export.unused, name))

@@ -48,7 +48,7 @@ class Table:
         self.shape = formats.load(scratch, path, options, wanted, self.warn)
         [(self.size,)] = scratch.run("SELECT count(*) FROM cells")
         self.numbers, self.paths = Numbers(scratch, self.shape, options.decimal), Paths(scratch, self.shape)
-        self.mapping = Mapping(wanted.exports, path, self.paths, self.numbers, self.warn)
+        self.mapping = Mapping(wanted.exports, path, self.paths, self.numbers, options, self.warn)
         self.export = self.mapping.export
         self.selection = Selection(scratch, wanted, self.mapping, self.paths, options)
         self.columns = dict(self.selection.columns)

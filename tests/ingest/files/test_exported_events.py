@@ -63,9 +63,9 @@ RECEIVED = "id,user_id,anonymous_id,event,product_id,sent_at,received_at\n" + ""
 @pytest.mark.parametrize(
     ("name", "content", "before", "after", "new"),
     [
-        ("orders.csv", ORDERS, BY_HAND, BY_HAND, 0),
+        ("orders.csv", ORDERS, BY_HAND, BY_HAND, 2),
         ("orders.csv", ORDERS, [*BY_HAND, "--event-id-column=Name"], [], 2),  # The rows that were skipped.
-        ("orders.csv", ORDERS, BY_STATUS, BY_STATUS, 0),
+        ("orders.csv", ORDERS, BY_STATUS, BY_STATUS, 2),
         ("purchases.csv", "userId,itemId,timestamp,price\nana,mug,,5\nana,mug,,5\n", [], [], 0),
         ("product_viewed.csv", WAREHOUSE, [], [], 0),
         ("product_viewed.csv", RECEIVED, [], [], 0),

@@ -40,7 +40,7 @@ def test_shopify_products(cli, file, header, order):
     expected = {"family": "tee", "size": "M", "Vendor": "Acme", "description": "Soft cotton"}
     assert medium.attributes.items() >= (expected | {"image_url": "https://a.example/1.jpg"}).items()
     assert large.attributes["image_url"] == "https://a.example/l.jpg"
-    assert "Cost per item" not in medium.attributes
+    assert medium.attributes.keys() - expected.keys() == {"price", "image_url", "Type", "always_in_stock"}
 
 
 def test_flags_win_over_a_mapping(cli, file):
@@ -50,6 +50,36 @@ def test_flags_win_over_a_mapping(cli, file):
         handle: ["Acme"] for handle in ("tee", "card", "cap", "mug")
     }
     assert cli.available() == {"cap"}
+
+
+def test_a_flag_that_names_a_mappings_own_column_keeps_its_reading(cli, file):
+    path = file(f"{SHOPIFY_HEADERS[0]}\n" + "".join(SHOPIFY_ROWS))
+    cli.run("import-items", path, "--item-column=variant sku", "--category-column=Tags")
+    assert cli.available() == {"TEE-S", "Tee - L", "007"}
+    assert cli.items()["TEE-M"].categories == ["summer", "cotton"]
+
+
+def test_a_shops_column_is_stored_only_if_it_is_harmless_or_asked_for(cli, file):
+    header = "Handle,Title,Variant SKU,Variant Inventory Qty,Cost of goods,Fabric (product.metafields.shopify.fabric)\n"
+    path = file(header + "tee,Tee,T,3,4.5,linen\ntee,,U,3,4.5,\n")
+    cli.run("import-items", path, "--keep-column=cost of goods", "--keep-column=Variant Inventory Qty")
+    assert cli.items()["U"].attributes.items() >= {"Cost of goods": 4.5, "Variant Inventory Qty": 3}.items()
+    cli.run("import-items", path)
+    assert cli.items()["U"].attributes == {"family": "tee", "Fabric (product.metafields.shopify.fabric)": "linen"}
+    assert "found no column 'Margin' (--keep-column)" in cli.refusal("import-items", path, "--keep-column=Margin")
+
+
+@pytest.mark.parametrize(
+    ("content", "families"),
+    [
+        ("Handle,Title,Variant SKU\ntee,Tee,tee\ntee,,tee-l\nmug,Mug,mug\n", ["mug", "tee group", "tee group"]),
+        ("id,title,availability,item_group_id,size\n1,T,in stock,1,S\n2,T,in stock,1,L\n", ["1 group", "1 group"]),
+        ("id,title,availability,item_group_id,size\n1,T,in stock,1,\n2,T,in stock,1,L\n", ["1", "1"]),
+    ],
+)
+def test_a_variant_that_its_family_is_named_after_does_not_become_the_parent(cli, file, content, families):
+    cli.run("import-items", file(content))
+    assert sorted(cli.attribute("family").values()) == families
 
 
 def test_a_column_that_the_shop_has_added_wins_over_a_mapping(cli, file):
@@ -101,7 +131,15 @@ WOOCOMMERCE = r"""ID,Type,SKU,Name,Published,Visibility in catalog,Date sale pri
 def test_woocommerce_products(cli, file):
     assert "taken for WooCommerce products" in cli.run("import-items", file(WOOCOMMERCE)).stderr
     assert cli.available() == {"1", "red"}
-    assert cli.attribute("price") == {"1": 9.5, "red": 9.5, "blue": 15, "hat": 7, "hat-s": 7, "draft": 7, "secret": 7}
+    assert cli.attribute("price") == {
+        "1": None,
+        "red": 9.5,
+        "blue": 15,
+        "hat": None,
+        "hat-s": 7,
+        "draft": 7,
+        "secret": 7,
+    }
     red = cli.items()["red"]
     assert red.categories == ["Clothing", "Scarves", "Clothing > Scarves", "Pots, pans"]
     assert red.attributes.items() >= {"family": "1", "colour": ["Red"], "image_url": "https://a.example/1.jpg"}.items()
@@ -111,8 +149,54 @@ def test_woocommerce_products(cli, file):
 def test_a_woocommerce_variation_shares_its_family_but_not_a_siblings_price(cli, file):
     rows = "SKU,Name,Published,Regular price,Parent\n'-p,P,1,,\na,A,1,5,'-p\nb,B,1,,'-p\n"
     cli.run("import-items", file(rows))
-    assert cli.attribute("price") == {"-p": 5, "a": 5, "b": None}
+    assert cli.attribute("price") == {"-p": None, "a": 5, "b": None}
     assert set(cli.attribute("family").values()) == {"-p"}
+
+
+def test_a_woocommerce_family_is_its_parents_id_whichever_column_gives_ids(cli, file):
+    path = file("ID,SKU,Name,Published,Regular price,Parent\n1,p,P,1,,\n2,a,A,1,5,p\n3,b,B,1,5,id:1\n4,c,C,1,5,gone\n")
+    cli.run("import-items", path)
+    cli.run("import-items", path, "--item-column=ID")
+    assert cli.attribute("family") == dict(zip("pabc1234", [*"ppp", "gone", *"111", "gone"], strict=True))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "ID,Typ,Artikelnummer,Name,Veröffentlicht,Sichtbarkeit im Katalog,Datum, an dem Angebotspreis endet,Vorrätig?,"
+        "Angebotspreis,Regulärer Preis,Kategorien,Bilder,Übergeordnetes Produkt,Attribut 1 Name,Attribut 1 Wert(e)",
+        "ID,Type,UGS,Nom,Publie\u0301,Visibilité dans le catalogue,Date de fin de promo,En stock\xa0?,Tarif promo,"
+        "Tarif régulier,Catégories,Images,Parent,Nom de l'attribut 1,Valeur(s) de l\u2019attribut 1 ",
+    ],
+    ids=["German", "French"],
+)
+def test_woocommerce_in_another_language_gives_the_same_items(cli, file, header):
+    cli.run("import-items", file(WOOCOMMERCE))
+    english = cli.items()
+    path = file(header.replace("Datum, an", "Datum an") + "\n" + WOOCOMMERCE.partition("\n")[2])
+    assert "0 new, 7 known already. Changed: 0. Retired: 0." in cli.run("import-items", path, "--replace").stdout
+    assert cli.items() == english
+
+
+@pytest.mark.parametrize(
+    ("header", "words"),
+    [
+        ("ID,Tyyppi,Nimi,Julkaistu,Näkyvyys,Varastossa?,Hinta", "not known: 'Tyyppi', 'Nimi', 'Julkaistu'"),
+        ("ID,Typ,Name,Veröffentlicht,Sichtbarkeit im Katalog,Lieferbar?,Regulärer Preis", "not known: 'Lieferbar?'"),
+    ],
+)
+def test_woocommerce_with_names_that_are_not_known_is_refused(cli, file, header, words):
+    path = file(f"{header}\n1,simple,Kuppi,0,visible,0,5\n")
+    assert words in cli.refusal("import-items", path)
+    cli.run("import-items", path, "--available-where", f'"{header.split(",")[5]}" = 1')
+    assert (list(cli.items()), cli.available()) == (["1"], set())
+
+
+def test_a_woocommerce_row_may_end_only_where_the_exporter_adds_columns(cli, file):
+    header = "SKU,Name,Published,Regular price,Attribute 1 name,Attribute 1 value(s),Meta: note\n"
+    assert "line 2: has fewer cells" in cli.refusal("import-items", file(header + "a,A,1\n"))
+    cli.run("import-items", file(header + "a,A,1,5\nb,B,1,5,Size,S\n"))
+    assert cli.attribute("size") == {"a": None, "b": ["S"]}
 
 
 OFFERS = [
@@ -161,6 +245,11 @@ def test_google_merchant_feeds(cli, file, name):
         ["Food, Beverages & Tobacco"],
         "2020-01-01 08:00",
     )
+
+
+def test_an_offer_that_is_paused_everywhere_is_unavailable(cli, file):
+    cli.run("import-items", file("id,title,availability,pause\n1,Jug,in stock,all\n2,Mug,in stock,ads\n"))
+    assert cli.available() == {"2"}
 
 
 def test_xml_is_read_with_no_entities(cli, file):

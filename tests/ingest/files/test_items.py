@@ -121,6 +121,35 @@ def test_repeated_ids_and_unnamed_columns_are_pointed_out(cli, file):
     assert "2 items: 2 new" in result.stdout
 
 
+def test_the_rows_of_one_id_are_one_item_that_the_first_available_row_describes(cli, file):
+    rows = [
+        "sku,title,category,available,price,regular_price,size,note",
+        "boot,Boot,shoes,no,90,120,40,lined",
+        "hat,Hat,,no,5,,,",
+        "boot,,,yes,80,,41,",
+        "hat,Chapeau,,,,,,",
+        "boot,Botte,sale,yes,95,,42,",
+    ]
+    assert "2 items, of which 1 are unavailable" in cli.run("import-items", file("\n".join(rows))).stderr
+    boot, hat = cli.items().values()
+    assert (boot.available, boot.categories) == (True, ["shoes", "sale"])
+    assert boot.attributes == {"price": 80, "size": [41, 42], "note": "lined"}
+    assert (hat.available, hat.title) == (False, "Hat")
+
+
+def test_rows_that_are_too_large_together_store_nothing(cli, file):
+    path = file("id,category\n" + "".join(f"mug,c{n}\n" for n in range(1001)))
+    assert "the rows of 'mug', together: categories" in cli.refusal("import-items", path)
+
+
+def test_a_family_is_text_and_its_variants_options_get_plain_names(cli, file):
+    path = file("sku,Family,model,Größe,Colour\na,Drinks,007,S,red\nb,Drinks,,M,red\n")
+    cli.run("import-items", path, "--family-column=model")
+    a, b = (item.attributes for item in cli.items().values())
+    assert a == {"Family": "Drinks", "family": "007", "Größe": "S", "size": "S", "Colour": "red", "color": "red"}
+    assert b == {"Family": "Drinks", "Größe": "M", "Colour": "red"}
+
+
 def test_an_id_within_a_spreadsheets_formula_is_read_without_it(cli, file):
     path = file('Book Id,ISBN\n1,"=""000000001X"""\n2,"="""""\n3,"="""""\n')
     assert "line 3: item_id: is required" in cli.refusal("import-items", path, "--item-column=ISBN")

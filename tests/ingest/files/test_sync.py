@@ -33,7 +33,7 @@ def test_the_file_becomes_the_whole_catalogue(either, file):
     assert "to be retired: 3 items, such as '8'" in either.run("import-items", tonight, "--replace", "--dry-run").stdout
     assert "1 new, 8 known already. Changed: 1. Retired: 3." in either.run("import-items", tonight, "--replace").stdout
     items = either.items()
-    assert items["0"] == Listing(attributes={"price": 1}, vector=vector, catalogued=True)
+    assert items["0"] == Listing(None, ["old"], attributes={"note": "x", "price": 1}, vector=vector, catalogued=True)
     assert (items["9"].title, items["gone"]) == ("Item 9", Listing(available=False))
     assert either.available() == {*"01234567", "new"}
     assert head(either).items_position == head(either).position
@@ -44,7 +44,7 @@ def test_the_file_becomes_the_whole_catalogue(either, file):
 
 def test_unchanged_items_cost_no_write_unless_something_else_has_edited_them(either, file, monkeypatch):
     monkeypatch.setattr("app.ingest.files.patches._CHUNK_ROWS", 3)
-    path = file(WHOLE + "0,Again,1,\n")
+    path = file(WHOLE.replace("Item 0,0.5,red", "Again,1,"))
     either.run("import-items", path, "--replace")
     before, items = head(either), either.items()
     assert items["0"] == Listing("Again", attributes={"price": 1}, catalogued=True)
@@ -53,18 +53,88 @@ def test_unchanged_items_cost_no_write_unless_something_else_has_edited_them(eit
         assert "Changed: 0. Retired: 0." in either.run("import-items", path, "--replace").stdout
     assert head(either) == before
 
-    edit(either, item_id="5", available=False)
+    edit(either, item_id="5", title="Edited")
     assert "Changed: 1." in either.run("import-items", path, "--replace").stdout
     assert either.items() == items
 
 
 def test_a_merge_does_not_pass_for_a_sync(cli, file):
-    edit(cli, item_id="0", categories=["old"])
-    cli.run("import-items", file(WHOLE))
+    edit(cli, item_id="0", title="Old")
+    path = file(WHOLE.replace("Item 0", ""))
+    cli.run("import-items", path)
     merged, position = cli.items()["0"], head(cli).position
-    cli.run("import-items", file(WHOLE), "--replace")
-    assert cli.items()["0"] == replace(merged, categories=[]) != merged
+    cli.run("import-items", path, "--replace")
+    assert cli.items()["0"] == replace(merged, title=None) != merged
     assert head(cli).position == position + 1
+
+
+def test_what_was_done_by_hand_outlasts_a_sync(either, file):
+    path = file("id,available,blocked,family\nfee,true,,\nmug,true,false,\ntee-s,true,,tee\njug,true,true,\n")
+    either.run("import-items", path)
+    with either.open() as database:
+        database.write(catalogue.retire, ["fee"], "hand")
+    edit(either, item_id="mug", blocked=True)
+    edit(either, item_id="tee", title="A parent that no file has")
+    either.run("import-items", path, "--replace")
+    assert either.available() == {"mug", "tee-s", "tee", "jug"}
+    assert {id_ for id_, item in either.items().items() if item.blocked} == {"mug", "jug"}
+
+    edit(either, item_id="fee", available=True)
+    either.run("import-items", file("id,available\nfee,false\n"))
+    assert "fee" not in either.available()
+
+
+def test_a_file_with_no_column_for_it_brings_back_only_what_a_sync_has_retired(cli, file):
+    cli.run("import-items", file("id,title,available\na,A,no\nb,B,yes\nc,C,yes\n"))
+    cli.run("import-items", file("id,price\na,1\nb,1\n"), "--replace")
+    assert cli.available() == {"b"}
+    cli.run("import-items", file("id,price\na,1\nb,1\nc,1\n"), "--replace")
+    assert (cli.available(), [item.title for item in cli.items().values()]) == ({"b", "c"}, ["A", "B", "C"])
+
+
+def test_the_names_in_a_column_of_attributes_count_as_columns(cli, file):
+    edit(cli, item_id="a", attributes={"by_hand": 1, "sale": True, "box": {"width": 1, "depth": 2}})
+    rows = '{"id": "a", "attributes": {"box": {"width": 3}}}\n{"id": "b", "attributes": {"sale": true}}'
+    cli.run("import-items", file(rows, "items.jsonl"), "--replace")
+    assert cli.items()["a"].attributes == {"by_hand": 1, "box": {"width": 3}}
+
+
+def table(header, cells, count=30):
+    return f"id,{header}".rstrip(",") + "\n" + "".join(f"{n},{cells}".removesuffix(",") + "\n" for n in range(count))
+
+
+def test_no_file_takes_most_items_out_of_lists_or_wipes_them_without_force(cli, file):
+    cli.run("import-items", file(table("title,stock,family,available", "Tee,3,,yes") + "old,Old,0,,no\n"))
+    items = cli.items()
+    for content, flags, words in [
+        (table("stock,title", ",Tee"), ["--replace", "--available-where=stock::INT > 0"], "would take out 30 items"),
+        (table("available", "no"), [], "would take out 30 items"),
+        (table("expires_at", "2020-01-01"), [], "would take out 30 items"),
+        (table("published_at", "2999-01-01"), ["--replace"], "would take out 30 items"),
+        (table("blocked", "true"), [], "would take out 30 items"),
+        (table("available", "no", 10) + table("", "", 20)[23:].replace("\n", ",yes\n"), ["--replace"], "out 20 items"),
+        (table("family", "tees"), [], "would make one product, 'tees', of 30"),
+        (table("title,stock", ",3"), ["--replace"], "would clear 'title' in 30"),
+        (table("stock,title", ",Tee"), ["--replace"], "would clear 'stock' in 30"),
+        (table("", ""), ["--replace"], "nothing but ids"),
+        (table("available,title", ",Tee") + "old,,Old\n", ["--replace"], "would bring back 1 items"),
+    ]:
+        assert words in cli.refusal("import-items", file(content), *flags)
+    assert cli.items() == items
+    cli.run("import-items", file(table("available", "no")), "--force")
+    assert cli.available() == set()
+
+
+def test_variants_that_would_go_with_their_parent_count_as_taken_out(cli, file):
+    cli.run("import-items", file(table("family", "tee")))
+    assert "would take out 30 items" in cli.refusal("import-items", file("id,available\ntee,no\n"))
+
+
+def test_items_known_only_from_events_stop_a_first_catalogue_but_no_later_one(cli, file):
+    cli.run("import", file("user,item\n" + "".join(f"ana,old{n}\n" for n in range(15)), "events.csv"))
+    assert "more than half of the 15" in cli.refusal("import-items", file(WHOLE), "--replace")
+    cli.run("import-items", file(WHOLE))
+    assert "Retired: 15." in cli.run("import-items", file(WHOLE), "--replace").stdout
 
 
 def test_a_blank_vector_is_cleared(cli, file):

@@ -8,12 +8,13 @@ Braces hold the file's columns, whatever their case and punctuation. A column th
     {Price:number}         as a number, however it is written
     {Published:parent}     the cell in the row's parent
     {Tracker:exists}       whether the file has the column
+    {/option\\d+name/}      a list of the cells in the columns that match, by their numbers
 """
 
 import re
 import tomllib
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Literal
 
@@ -22,6 +23,8 @@ from app.ingest.files.names import plain
 
 Kind = Literal["events", "items"]
 
+_NUMBER = re.compile(r"\d+")
+
 
 class Family(Strict):
     """Rows whose blank cells stand for those of another row, their parent."""
@@ -29,7 +32,7 @@ class Family(Strict):
     parent: str
     """SQL for the key of a row's parent."""
     key: str
-    """SQL for a row's own key. Of several rows with one key, the fullest is the parent."""
+    """SQL for a row's own key, or with `unnest` several. Of the rows with one key, the fullest is the parent."""
     columns: list[str]
 
 
@@ -42,6 +45,16 @@ class Export(Strict):
     """A pattern for a column that rules this export out."""
     only_if: str | None = None
     """An SQL aggregate that must hold for the whole file."""
+    translations: dict[str, str] = {}
+    """For a column, its names in other languages with | between them. The digit 1 stands for any number."""
+    cell_signs: list[str] = []
+    """Patterns that each match all the cells of a column, and show this export whatever its header's language."""
+    needs: dict[str, str] = {}
+    """Columns that must not hide behind a name in an unknown language, each with an SQL aggregate for when."""
+    covers: Literal["all", "products", "variants", "stock"] = "all"
+    """The part of a catalogue that the file holds, where a platform has a file for each."""
+    stock: str | None = None
+    """The column of quantities, if the platform may leave them to another file."""
     widens_at: str = "$^"
     """A pattern for the first of the columns that the exporter adds as it goes, which earlier rows lack."""
     family: Family | None = None
@@ -49,6 +62,8 @@ class Export(Strict):
     """SQL for each. One that the user names, or whose columns are all missing, is found as in any file."""
     attributes: dict[str, str] = {}
     """SQL for each that is added to the file's own columns. A name in braces takes that column's place."""
+    harmless: str = ".*"
+    """A pattern for the columns that are stored as they are. A shop's others may hold costs, or its stock."""
     name_suffix: str = "$^"
     """A pattern for an ending of columns' names. Their attributes are also stored without it."""
     unused: str = "$^"
@@ -66,9 +81,24 @@ class Export(Strict):
 
     def fits(self, names: Sequence[str]) -> bool:
         def is_present(pattern: str) -> bool:
-            return any(matches(pattern, name) for name in names if name)
+            return any(matches(pattern, name) for name in map(self.in_english, names) if name)
 
         return all(map(is_present, self.signs)) and not is_present(self.unless)
+
+    def in_english(self, name: str) -> str:
+        english = self._english.get(_NUMBER.sub("1", plain(name)))
+        number = _NUMBER.search(name)
+        if english is None or plain(english) == plain(name):
+            return name
+        return english.replace("1", number[0]) if number else english
+
+    def knows(self, name: str) -> bool:
+        return _NUMBER.sub("1", plain(name)) in self._english
+
+    @cached_property
+    def _english(self) -> dict[str, str]:
+        spellings = ((english, f"{english}|{others}".split("|")) for english, others in self.translations.items())
+        return {plain(name): english for english, names in spellings for name in names if name}
 
 
 def matches(pattern: str, name: str) -> bool:

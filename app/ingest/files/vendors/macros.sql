@@ -27,12 +27,37 @@ CREATE OR REPLACE MACRO prose(html) AS
 -- Shops put an apostrophe before a cell that a spreadsheet would change.
 CREATE OR REPLACE MACRO unguarded(cell) AS nullif(regexp_replace(cell, '^''', ''), '');
 
--- An object with one attribute, or with none if either part is missing.
-CREATE OR REPLACE MACRO attribute(label, content) AS
-    CASE WHEN label NOT NULL AND content NOT NULL THEN json_object(lower(label), content) ELSE json_object() END;
+-- An object of options such as size, from a list of their names and one of their values.
+CREATE OR REPLACE MACRO options(labels, contents) AS ('{' || coalesce(array_to_string(list_transform(
+    list_filter(list_zip(labels, contents), lambda pair: pair[1] NOT NULL AND pair[2] NOT NULL),
+    lambda pair: to_json(lower(trim(pair[1]))) || ':' || to_json(pair[2])), ','), '') || '}')::JSON;
+
+-- The same from a cell such as 'color=Red,size=S', for these names only.
+CREATE OR REPLACE MACRO named_values(cell, labels) AS options(labels, list_transform(labels, lambda label:
+    nullif(trim(regexp_extract(cell, '(?:^|,)' || label || '=(.*?)(?:,\w+=|$)', 1), '"'), '')));
+
+-- Of 'Size:select:0,Color:color:1', the list of 'Size' and 'Color'.
+CREATE OR REPLACE MACRO before_colons(cell) AS tidy(regexp_extract_all(cell, '([^:]+)(?::[^,|]*[,|]?|$)', 1));
+
+-- What is worked out for a row, as worked out for its parent.
+CREATE OR REPLACE MACRO of_parent(field, line, parent_line) AS
+    any_value(field) FILTER (line = parent_line) OVER (PARTITION BY parent_line);
+
+-- An item whose id is its family's name is the parent, and in no list. So a family that is named after one of its
+-- variants needs another name.
+CREATE OR REPLACE MACRO family_name(product, variant) AS product || CASE
+    WHEN bool_or(variant = product) OVER (PARTITION BY product)
+        AND bool_or(variant != product) OVER (PARTITION BY product) THEN ' group' ELSE '' END;
+
+-- A variant with no SKU goes by the name that Shopify's orders give it.
+CREATE OR REPLACE MACRO shopify_id(sku, title, choices) AS coalesce(unguarded(sku), title || coalesce(
+    ' - ' || nullif(array_to_string(list_filter(choices, lambda choice: choice != 'Default Title'), ' / '), ''), ''));
 
 CREATE OR REPLACE MACRO moment(cell) AS
     try_cast(regexp_replace(cell, '(T\d\d:\d\d)([-+Z]|$)', '\1:00\2') AS TIMESTAMPTZ);
+
+-- Magento writes dates as 11/24/25.
+CREATE OR REPLACE MACRO short_date(cell) AS coalesce(try_strptime(cell, '%m/%d/%y')::DATE::VARCHAR, cell);
 
 -- Either end may be missing. A last day with no time counts whole.
 CREATE OR REPLACE MACRO is_now(starts, ends) AS
