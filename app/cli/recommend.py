@@ -40,6 +40,7 @@ def recommend(
     exclude_shown_within: float | None = None,
     max_age: float | None = None,
     catalogued: Annotated[bool | None, Option("--catalogued/--no-catalogued")] = None,
+    variants: Annotated[bool | None, Option("--variants/--no-variants")] = None,
     category: Repeatable = None,
     exclude_category: Repeatable = None,
     filter: Repeatable = None,

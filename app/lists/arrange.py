@@ -65,7 +65,7 @@ def arrange(draft: Draft, first_scan: Top) -> Arranged:
     places = _chosen(draft, draft.shelf, draft.end, first_scan, RANKED)
     if draft.fallback and (left := draft.end - len(places.rows)):
         shelves.append(shelf := draft.shelf_of(draft.fallback))
-        cart = draft.question.about if options.strategy in ("similar", "together") else NO_ROWS
+        cart = draft.about if options.strategy in ("similar", "together") else NO_ROWS
         shelf.exclude(np.concatenate([draft.excluded, cart, places.rows]))
         [scan] = draft.scorer.rank_all([shelf.query(draft.depth(left), draft.quota)])
         places = places.then(_chosen(draft, shelf, left, scan, FALLBACK))
@@ -74,9 +74,8 @@ def arrange(draft: Draft, first_scan: Top) -> Arranged:
         order = list(range(len(places.rows)))
         for place, position in enumerate(draft.pins.values(), len(order)):
             order.insert(position - 1, place)
-        places = places.then(Places.of(draft.pinned, first_scan.pinned_scores, PINNED)).take(
-            np.array(order[: draft.end])
-        )
+        pins = Places.of(draft.pinned, draft.shelf.pinned_scores(draft.pinned, first_scan), PINNED)
+        places = places.then(pins).take(np.array(order[: draft.end]))
     shown = places.take(slice(options.offset, None)) if options.offset else places
     if options.explore:
         shown = _explored(draft, shown, shelves, above=places.rows[: options.offset])
@@ -88,7 +87,7 @@ def _chosen(draft: Draft, shelf: Shelf, count: int, first_scan: Top, source: int
     places = Places.of(rows, scores, source, int(source == FALLBACK))
     if not (diversity := draft.options.diversity):
         return places
-    order = diversify(scores, draft.scorer.taste.vectors[rows], count, diversity)
+    order = diversify(scores, draft.scorer.taste.vectors[shelf.scored_rows(rows)], count, diversity)
     places = places.take(order)
     places.sources[np.arange(len(order)) < order] = DIVERSITY
     return places
@@ -98,9 +97,10 @@ def _explored(draft: Draft, shown: Places, shelves: list[Shelf], above: Rows) ->
     """Only the shown places of the last shelf take part, and nothing from the pages above comes again."""
     shelf, number = shelves[-1], len(shelves) - 1
     is_free = (shown.shelves == number) & (shown.sources != PINNED)
-    free, staying, eligible = shown.take(is_free), np.append(above, shown.rows[~is_free]), shelf.eligible()
-    eligible[staying] = False
-    exposure, days_old = draft.scorer.exposure(), draft.catalogue.days_old(times.now())
+    free, staying = shown.take(is_free), np.append(above, shown.rows[~is_free])
+    eligible = shelf.drawable(free.rows, staying)
+    exposure = draft.scorer.exposure()[shelf.scored_rows(np.arange(len(eligible), dtype=np.int32))]
+    days_old = draft.catalogue.days_old(times.now())
     rows, is_drawn = explore(free.rows, draft.options.explore, exposure, days_old, eligible, _random)
     drawn = Places.of(rows[is_drawn], shelf.scores(rows[is_drawn]), EXPLORE, number)
     known = drawn.then(free.take(~np.isin(free.rows, drawn.rows)))

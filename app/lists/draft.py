@@ -5,8 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from app.domain import times
+from app.lists.chooser import Chooser
+from app.lists.offer import Offer
 from app.lists.options import ListOptions
 from app.lists.plan import Plan
+from app.lists.product_shelf import ProductShelf
 from app.lists.shelf import Shelf, both
 from app.lists.strategies import STRATEGIES
 from app.lists.strategies.strategy import Question, Strategy
@@ -42,12 +45,14 @@ class Draft:
         self.catalogue, self.scorer, self.end = catalogue, user.loaded_model.scorer, options.offset + options.k
         about, excluded = user.visit, plan.excluded
         if asked.item_id is not None:
-            about = catalogue.rows([asked.item_id])
+            about = catalogue.mentions([asked.item_id])
             excluded = np.concatenate([excluded, about])
         if asked.exclude:
-            excluded = np.concatenate([excluded, catalogue.rows(asked.exclude)])
-        only = None if candidates is None else catalogue.rows(candidates)
-        self.question = question = Question(user, plan, options, asked.item_id, about, excluded, only, baskets)
+            excluded = np.concatenate([excluded, catalogue.mentions(asked.exclude)])
+        only = None if candidates is None else user.products.variants(catalogue.mentions(candidates))
+        self.question = question = Question(user, plan, options, asked.item_id, about, only, baskets)
+        self.about, self._unwanted = question.entries(about), question.entries(excluded)
+        self._chooser = Chooser(user, catalogue) if user.products.have_families else None
         self._strategy = STRATEGIES[options.strategy](question)
         self.fallback = STRATEGIES[options.fallback](question) if options.fallback else None
 
@@ -57,10 +62,11 @@ class Draft:
         self._allowed, self._boost = self._eligible(count), question.plan.boost
         if self._boost is not None and len(self._boost) < count:
             self._boost = resized(self._boost, count)
+        self._offer = self._offer_of(count) if self._chooser else None
         self.shelf, self.excluded = self.shelf_of(self._strategy), NO_ROWS
         self.pins = self._place_pins(taken) if question.plan.pins else {}
         self.pinned = np.array(list(self.pins), np.int32) if self.pins else NO_ROWS
-        self.exclude(question.excluded)
+        self.exclude(self._unwanted)
         self.exclude(self.pinned)
         self.quota = self.new_quota(self.pinned)
 
@@ -77,11 +83,22 @@ class Draft:
 
     def shelf_of(self, strategy: Strategy) -> Shelf:
         scoring = strategy.scoring(self.scorer, self.catalogue)
+        if self._offer and self._chooser:
+            return ProductShelf(scoring, self.question, self._offer, self._chooser)
         return Shelf(scoring, self.scorer, self._allowed, self._boost, self.options.novelty)
 
     def new_quota(self, listed: Rows) -> Quota | None:
         name = self.options.distinct_by
         return None if name is None else Quota(self.question.plan.groups[name], self.options.distinct_max, listed)
+
+    def variant_for(self, mention: int) -> int:
+        """The item itself, or for a whole family the variant that the list has pinned or would choose."""
+        mentions, products = np.array([mention], np.int32), self.question.user.products
+        if not products.are_whole(mentions)[0]:
+            return mention
+        variants = products.variants(mentions).tolist()
+        choices = *(row for row in self.pins if row in variants), self._pinnable(mention), variants[0]
+        return next(row for row in choices if row is not None)
 
     def _eligible(self, count: int) -> Mask | None:
         question, plan, options = self.question, self.question.plan, self.options
@@ -92,20 +109,39 @@ class Draft:
             allowed = both(allowed, self.catalogue.published_since(times.now() - round(options.max_age * times.SECOND)))
         if question.candidates is not None:
             allowed = both(allowed, mask_of(question.candidates, count))
-        if len(question.about):
+        if (options.same or options.different) and len(question.about):
+            about = question.user.products.variants(question.about)
             for name in options.same:
-                allowed = both(allowed, plan.groups[name].sharing(question.about, count))
+                allowed = both(allowed, plan.groups[name].sharing(about, count))
             for name in options.different:
-                allowed = both(allowed, ~plan.groups[name].sharing(question.about, count))
+                allowed = both(allowed, ~plan.groups[name].sharing(about, count))
         return allowed
 
+    def _offer_of(self, count: int) -> Offer:
+        plan, products = self.question.plan, self.question.user.products
+        if plan.offer and plan.offer.products is products and self._allowed is plan.allowed:
+            return plan.offer
+        return Offer.of(products, self._allowed, self._boost, count)
+
+    def _pinnable(self, mention: int) -> int | None:
+        """The item that a pin names if that is eligible, and otherwise the best variant of its product."""
+        if mention >= 0 and (self._allowed is None or self._allowed[mention]):
+            return mention
+        mentions, products = np.array([mention], np.int32), self.question.user.products
+        if not (self._offer and self._chooser) or (self.options.variants and not products.are_whole(mentions)[0]):
+            return None
+        return next(iter(self._chooser.variants(self._offer, products.of(mentions)).rows.tolist()), None)
+
     def _place_pins(self, taken: Rows) -> dict[int, int]:
-        """Of two pins on one item or position, the first has it."""
-        question, wanted = self.question, dict[int, int]()
-        barred = question.excluded, taken, question.about, question.user.profile.summary.disliked
-        for row, position in question.plan.pins:
-            if (self._allowed is None or self._allowed[row]) and not any(row in rows for rows in barred if len(rows)):
-                wanted.setdefault(row, position)
+        """Of two pins on one product or position, the first has it."""
+        question, wanted, entered = self.question, dict[int, int](), set[int]()
+        barred = self._unwanted, question.entries(taken), self.about, question.disliked()
+        for mention, position in question.plan.pins:
+            if (row := self._pinnable(mention)) is not None:
+                entry = row if self.options.variants else question.user.products.of_row(row)
+                if entry not in entered and not any(entry in rows for rows in barred if len(rows)):
+                    entered.add(entry)
+                    wanted[row] = position
         positions, last = {}, 0
         for row in sorted(wanted, key=wanted.__getitem__):
             positions[row] = last = max(wanted[row], last + 1)

@@ -19,8 +19,8 @@ async def margin(
 ) -> Margin:
     draft, is_stale = await recommender.draft(Request(user_id, [within or ListOptions()]))
     known = draft.catalogue
-    rows = np.array([known.row(positive, "positive"), known.row(negative, "negative")], np.int32)
-    [found] = _between(user_id, draft.question.user, known.ids, rows[:1], rows[1:], draft if within else None)
+    mentions = np.array([known.mention(positive, "positive"), known.mention(negative, "negative")], np.int32)
+    [found] = _between(user_id, draft.question.user, [positive, negative], mentions, draft if within else None)
     return {**found, "stale": True} if is_stale else found
 
 
@@ -30,28 +30,27 @@ async def sampled_margins(recommender: Recommender, user_id: str, n: int, sample
     (user, triples), moment = await recommender.with_user(
         user_id, lambda user: (user, user.triples(n, sampler, random))
     )
-    found = sorted(_between(user_id, user, moment.memory.catalogue.ids, *triples), key=lambda one: one["margin"])
+    rows = np.concatenate(triples)
+    mentions = user.mentions(rows)
+    ids = [moment.memory.catalogue.id_of(mentions[row]) for row in rows.tolist()]
+    found = sorted(_between(user_id, user, ids, rows), key=lambda one: one["margin"])
     auc = float(np.sign([one["margin"] for one in found]).mean() + 1) / 2 if found else None
     return {"margins": found, "auc": auc, "stale": True} if moment.is_stale else {"margins": found, "auc": auc}
 
 
 def _between(
-    user_id: str,
-    user: UserContext,
-    ids: Sequence[str],
-    positives: Rows,
-    negatives: Rows,
-    within: Draft | None = None,
+    user_id: str, user: UserContext, ids: Sequence[str], mentions: Rows, within: Draft | None = None
 ) -> list[Margin]:
-    """`within` is a list, already begun, whose strategy and rules apply."""
-    rows = np.concatenate([positives, negatives])
+    """Takes the positives and then as many negatives. `within` is a list, already begun, whose rules apply."""
+    products, count = user.products.of(mentions), len(mentions) // 2
+    rows = np.array([within.variant_for(mention) for mention in mentions.tolist()], np.int32) if within else products
     found = within.shelf.parts(rows) if within else user.loaded_model.scorer.parts(user.profile, rows)
     parts = {name: values.astype(float) for name, values in found.items()}
     scores = np.sum(list(parts.values()), axis=0)
-    seen = np.isin(rows, user.seen)
+    seen = np.isin(products, user.seen)
 
     def scored(n: int) -> ScoredItem:
-        item: ScoredItem = {"item_id": ids[rows[n]], "score": float(scores[n]), "seen": bool(seen[n])}
+        item: ScoredItem = {"item_id": ids[n], "score": float(scores[n]), "seen": bool(seen[n])}
         if within:
             item["eligible"] = bool(within.shelf.eligible()[rows[n]] or rows[n] in within.pins)
             if position := within.pins.get(rows[n]):
@@ -70,4 +69,4 @@ def _between(
             "parts": {name: float(values[above] - values[below]) for name, values in parts.items()},
         }
 
-    return [between(n, n + len(positives)) for n in range(len(positives))]
+    return [between(n, n + count) for n in range(count)]

@@ -68,7 +68,7 @@ class _Options(Strict):
     offset: int = Field(0, ge=0, le=MAX_ENTRIES)
     """Skips that many. For lists that hold still; a feed uses `exclude`."""
     exclude: Ids = []
-    """Never these items."""
+    """Never these products."""
     category: Ids = []
     """In any of these categories."""
     exclude_category: Ids = []
@@ -78,7 +78,9 @@ class _Options(Strict):
     max_age: Seconds | None = None
     """Published at most this many seconds ago."""
     catalogued: bool | None = None
-    """Only items that were saved to the catalogue. `RATHER_CATALOGUED_ONLY` sets the default."""
+    """Only items that were saved to the catalogue. By default, as soon as it covers most recent positives."""
+    variants: bool = False
+    """Each variant competes by itself. Otherwise a list holds each product once, as its best eligible variant."""
     same: Names = []
     """Attributes, or `category`, in which an item must share a value with the item asked about."""
     different: Names = []

@@ -10,18 +10,21 @@ from app.domain import times
 from app.errors import NotFoundError
 from app.lists import selection, warnings
 from app.lists.experiments import Assignment
+from app.lists.offer import Offer
 from app.lists.options import ListOptions, PlacementOptions
 from app.lists.selection import Selection
 from app.queues import BoundedExecutor
 from app.ranking.data.events import Floats, Mask, Rows
+from app.ranking.data.products import NO_FAMILIES
 from app.ranking.kernels.rows import resized
 from app.ranking.reranking.distinctness import Groups
 from app.replica.attribute_index import AttributeIndex
+from app.replica.inheritance import InheritingIndex
 from app.replica.ledgers import Wanted
 from app.replica.memory import Memory
 
 _KEPT_BYTES, _MOST_KEPT = 128 * 2**20, 512
-_BYTES_PER_ITEM, _BYTES_PER_CHARACTER = 5, 30  # Of a plan's mask and boost; of its options, for their JSON.
+_BYTES_PER_ITEM, _BYTES_PER_CHARACTER = 10, 30  # Of a plan's masks and boosts; of its options, for their JSON.
 _GROUPINGS_KEPT = 32
 
 # A request's options as JSON, and the experiment and variant that its user is in.
@@ -37,10 +40,13 @@ class Plan:
     allowed: Mask | None
     """None if every item is."""
     boost: Floats | None
+    offer: Offer | None
+    """What those two come to for each product. None if there are no families."""
     groups: dict[str, Groups]
     excluded: Rows
+    """Mentions, as in `Products`."""
     pins: list[tuple[int, int]]
-    """The row and position of each that is in force."""
+    """The mention and position of each that is in force."""
     baskets: dict[str, Wanted]
     warnings: list[str]
     item_count: int
@@ -52,10 +58,10 @@ class Plans:
     """Those of one memory. Each is kept until it expires, or the catalogue, placements or event types change."""
 
     def __init__(self, memory: Memory) -> None:
-        self.memory, self._basis = memory, (0, 0, 0)
+        self.memory, self._basis = memory, (0, 0, 0, False)
         self._kept, self._room = OrderedDict[_Key, Plan](), _KEPT_BYTES
         self._selecting: dict[_Key, asyncio.Future[Selection]] = {}
-        self._index = AttributeIndex()
+        self._index = InheritingIndex(AttributeIndex(), NO_FAMILIES)
         self._groups_by = lru_cache(_GROUPINGS_KEPT)(self._index.groups)
 
     def quickly(self, asked: ListOptions, assignment: Assignment | None) -> Plan | None:
@@ -87,7 +93,9 @@ class Plans:
 
     def _drop_if_outdated(self) -> None:
         memory = self.memory
-        if (basis := (memory.catalogue.edition, memory.cursor.placements, len(memory.types.names))) != self._basis:
+        catalogue, types = memory.catalogue, len(memory.types.names)
+        basis = catalogue.edition, memory.cursor.placements, types, memory.coverage.catalogued_only
+        if basis != self._basis:
             self._basis, self._kept, self._room, self._selecting = basis, OrderedDict(), _KEPT_BYTES, {}
 
     def _options(self, asked: ListOptions, assignment: Assignment | None) -> ListOptions:
@@ -100,16 +108,20 @@ class Plans:
 
     def _selector(self, options: ListOptions, now: int) -> partial[Selection]:
         catalogue = self.memory.catalogue
-        if self._index is not catalogue.index:
-            self._index, self._groups_by = catalogue.index, lru_cache(_GROUPINGS_KEPT)(catalogue.index.groups)
+        if self._index.own is not catalogue.index or self._index.products is not catalogue.products:
+            self._index = InheritingIndex(catalogue.index, catalogue.products)
+            self._groups_by = lru_cache(_GROUPINGS_KEPT)(self._index.groups)
         return partial(selection.select, options, self._index, self._groups_by, len(catalogue), now)
 
     def _finished(
         self, options: ListOptions, selected: Selection, asked: ListOptions, assignment: Assignment | None, now: int
     ) -> Plan:
         catalogue, count = self.memory.catalogue, len(self.memory.catalogue)
-        allowed, listed_until = catalogue.listed(options.catalogued, now)
+        allowed, listed_until = catalogue.listed(now)
         allowed &= resized(selected.passing, count) & (not options.hidden)
+        if self.memory.coverage.catalogued_only if options.catalogued is None else options.catalogued:
+            allowed &= catalogue.is_catalogued
+        boost, products = None if selected.boost is None else resized(selected.boost, count), catalogue.products
         scheduled = [time for one in (*options.boost, *options.pin) for time in (one.starts_at, one.ends_at)]
         unknown = [item_id for item_id in dict.fromkeys(pin.item_id for pin in options.pin) if item_id not in catalogue]
         said = [
@@ -120,19 +132,23 @@ class Plans:
         return Plan(
             options,
             None if allowed.all() else allowed,
-            None if selected.boost is None else resized(selected.boost, count),
+            boost,
+            Offer.of(products, allowed, boost, count) if products.have_families else None,
             selected.groups,
-            catalogue.rows(options.exclude),
+            catalogue.mentions(options.exclude),
             [
-                (row, pin.position)
+                (mention, pin.position)
                 for pin in options.pin
                 if pin.is_on(now)
-                for row in catalogue.rows([pin.item_id]).tolist()
+                for mention in catalogue.mentions([pin.item_id]).tolist()
             ],
             {
-                name: Wanted(options.types, needs_pairs=name == "together")
-                for name in (options.strategy, options.fallback)
-                if name in ("bestsellers", "together")
+                name: wanted
+                for name, wanted in (
+                    ("bestsellers", Wanted(options.types, False, NO_FAMILIES if options.variants else products)),
+                    ("together", Wanted(options.types, True, products)),
+                )
+                if name in (options.strategy, options.fallback)
             },
             said[: warnings.MAX_WARNINGS]
             + (warnings.overridden(asked, assignment.variant.own_options) if assignment else []),

@@ -62,7 +62,7 @@ class _Job:
         if (history := moment.histories.get(user_id or "")) is None:
             history = History()
         if request.required_item is not None:
-            memory.catalogue.row(request.required_item, "item_id")
+            memory.catalogue.mention(request.required_item, "item_id")
         assignments = [
             assign(running, user_id, history)
             if user_id and (running := memory.experiments.get(asked.placement or ""))
@@ -74,7 +74,7 @@ class _Job:
     def user(self) -> UserContext:
         memory, visitor = self.memory, self.request.visitor
         visit, attributes = (
-            (memory.catalogue.rows(visitor.history), visitor.user_attributes) if visitor else (NO_ROWS, None)
+            (memory.catalogue.mentions(visitor.history), visitor.user_attributes) if visitor else (NO_ROWS, None)
         )
         return UserContext.of(self.history, memory.loaded_model, memory.types, visit, attributes)
 
@@ -89,6 +89,7 @@ class _Job:
         visitor = self.request.visitor
         if (
             self.history.profile is None
+            and user.products is self.memory.catalogue.products
             and not len(user.visit)
             and not (visitor and visitor.user_attributes is not None)
         ):
@@ -197,7 +198,7 @@ class Recommender:
             shown = Shown(
                 request.user_id, version, options.placement, arranged.strategy, *seat, asked.track, options.hidden
             )
-            items = items_of(arranged, catalogue.ids, options.explain)
+            items = items_of(arranged, draft)
             reply: Recommendations = {
                 "user_id": request.user_id,
                 "recommendation_id": self._tracker.note(shown, memory.signing_key, memory.cursor.commit.position),

@@ -5,8 +5,10 @@ from contextlib import suppress
 
 import numpy as np
 
+from app.domain.products import with_inherited
 from app.errors import OverloadedError, QueryError, UnavailableError
 from app.lists.arrange import EXPLORE, PINNED, SOURCES, Arranged, Places
+from app.lists.draft import Draft
 from app.lists.shapes import ListedItem, Recommendations
 from app.lists.shelf import Shelf
 from app.ranking.data.events import NO_ROWS
@@ -17,32 +19,45 @@ from app.store.items import catalogue
 _REASONS = {EXPLORE: Reason("explore", "New or seldom shown, and given a try"), PINNED: Reason("pinned", "Pinned")}
 
 
-def items_of(arranged: Arranged, ids: list[str], explain: bool) -> list[ListedItem]:
-    places = arranged.places
+def items_of(arranged: Arranged, draft: Draft) -> list[ListedItem]:
+    places, ids, families = arranged.places, draft.catalogue.ids, draft.catalogue.families.names
     pairs = zip(places.rows.tolist(), places.scores.tolist(), strict=True)
-    items: list[ListedItem] = [{"item_id": ids[row], "score": score} for row, score in pairs]
-    for number, shelf in enumerate(arranged.shelves if explain else ()):
+    items: list[ListedItem] = [
+        {"item_id": ids[row], "family": families[row], "score": score}
+        if row in families
+        else {"item_id": ids[row], "score": score}
+        for row, score in pairs
+    ]
+    for number, shelf in enumerate(arranged.shelves if draft.options.explain else ()):
         if len(own := np.flatnonzero(places.shelves == number)):
-            _explain([items[place] for place in own], places.take(own), shelf, ids)
+            _explain([items[place] for place in own], places.take(own), shelf, draft)
     return items
 
 
 async def add_details(replies: Sequence[Recommendations], database: AsyncDatabase | None) -> None:
     """Titles stay in the database. While it is away, lists go out without them, and are marked stale."""
-    by_id = {item["item_id"]: item for reply in replies for item in reply["items"]}
+    items = [item for reply in replies for item in reply["items"]]
+    ids = {item["item_id"] for item in items} | {item["family"] for item in items if "family" in item}
     with suppress(UnavailableError, QueryError, OverloadedError):
         if database:
-            for stored in await database.read(catalogue.read, by_id, with_vectors=False):
-                item, listing = by_id[stored.id], stored.listing
+            found = {stored.id: stored for stored in await database.read(catalogue.read, ids, with_vectors=False)}
+            for item in (item for item in items if item["item_id"] in found):
+                listing, parent = found[item["item_id"]].listing, found.get(item.get("family", ""))
+                if parent and parent.family in (None, parent.id):
+                    listing = with_inherited(listing, parent.listing)
                 item |= {"title": listing.title, "categories": listing.categories, "attributes": listing.attributes}
             return
     for reply in replies:
         reply["stale"] = True
 
 
-def _explain(items: list[ListedItem], places: Places, shelf: Shelf, ids: list[str]) -> None:
+def _explain(items: list[ListedItem], places: Places, shelf: Shelf, draft: Draft) -> None:
     parts, sources = shelf.parts(places.rows), places.sources.tolist()
     explanations = shelf.explain(places.rows, parts, np.array([source not in _REASONS for source in sources]))
+    named = [(*one.sources, *one.lowered_by, *(row for row, _ in one.contributions)) for one in explanations]
+    products = np.array([row for rows in named for row in rows], np.int32)
+    mentions = draft.question.user.mentions(products, draft.question.about)
+    ids = {row: draft.catalogue.id_of(mention) for row, mention in mentions.items()}
     for n, (item, (reason, behind, contributions, lowered_by)) in enumerate(zip(items, explanations, strict=True)):
         item["parts"] = {name: float(values[n]) for name, values in parts.items()}
         item["because"] = [{"item_id": ids[row], "contribution": share} for row, share in contributions]

@@ -14,6 +14,7 @@ from app.ranking.data.events import Floats, Mask
 from app.ranking.reranking.distinctness import Groups
 from app.replica.attribute_index import AttributeIndex
 from app.replica.conditions import Condition
+from app.replica.inheritance import InheritingIndex
 
 _LONGEST_NAME = 256
 # Testing this many items against a condition takes a few milliseconds. Looking up a name is like testing 300.
@@ -37,7 +38,7 @@ def is_quick(options: PlacementOptions, item_count: int) -> bool:
 
 
 def select(
-    options: PlacementOptions, index: AttributeIndex, groups_by: Callable[[str], Groups], item_count: int, now: int
+    options: PlacementOptions, index: InheritingIndex, groups_by: Callable[[str], Groups], item_count: int, now: int
 ) -> Selection:
     def matching(conditions: Sequence[Condition], categories: Sequence[str]) -> Mask:
         mask = index.in_any_category(categories, item_count) if categories else np.ones(item_count, np.bool_)
@@ -49,7 +50,7 @@ def select(
     boosts = [boost for boost in options.boost if boost.is_on(now)]
     logs = [matching(boost.filter, boost.category) * np.float32(math.log(boost.factor)) for boost in boosts]
     groups = {name: groups_by(name) for _, name in _groupings(options)}
-    warnings = list(islice(_unknown_names(options, index, groups), MAX_WARNINGS))
+    warnings = list(islice(_unknown_names(options, index.own, groups), MAX_WARNINGS))
     return Selection(passing, reduce(np.add, logs) if logs else None, groups, warnings)
 
 

@@ -20,6 +20,7 @@ class Cause(TypedDict):
 
 class ListedItem(TypedDict):
     item_id: str
+    family: NotRequired[str]
     score: float
     parts: NotRequired[dict[str, float]]
     because: NotRequired[list[Reason]]

@@ -17,7 +17,7 @@ from app.ranking.signals.signal import Reason, Sparse
 # A reason compares an item with this many of the eligible ones, evenly spaced.
 _TYPICAL_ITEMS = 256
 # Under a quota, the first scan fetches so many times the items that are wanted, and each next one so many times more.
-_FIRST_OVERFETCH, _NEXT_OVERFETCH = 2, 4
+FIRST_OVERFETCH, NEXT_OVERFETCH = 2, 4
 _MOST_SOURCES = 3
 _REASONS = {"novelty": Reason("novel", "Less well known"), "boost": Reason("boosted", "Boosted")}
 
@@ -27,6 +27,7 @@ class Shelf:
         self, scoring: Scoring, scorer: Scorer, allowed: Mask | None, boost: Floats | None, novelty: float
     ) -> None:
         self.strategy, self._scoring, self._scorer = scoring.strategy, scoring, scorer
+        self._boost = boost
         self._excluded, self._allowed, self._parts = scoring.barred, allowed, dict(scoring.parts)
         if scoring.only is not None:
             self._allowed = both(allowed, mask_of(scoring.only, scorer.item_count))
@@ -36,6 +37,10 @@ class Shelf:
             self._parts["boost"] = boost
         self._added = reduce(np.add, self._parts.values()) if self._parts else None
 
+    def scored_rows(self, rows: Rows) -> Rows:
+        """The rows under which the scorer knows these items."""
+        return rows
+
     def exclude(self, rows: Rows) -> None:
         if len(rows):
             self._excluded = np.concatenate([self._excluded, rows])
@@ -43,20 +48,27 @@ class Shelf:
     def eligible(self) -> Mask:
         return both(self._allowed, ~mask_of(self._excluded, self._scorer.item_count))
 
+    def drawable(self, shown: Rows, staying: Rows) -> Mask:
+        """What exploration may put in the places of `shown`, those included."""
+        return self.eligible() & ~mask_of(staying, self._scorer.item_count)
+
     def query(self, count: int, quota: Quota | None, pinned: Rows = NO_ROWS) -> Query:
         """The first scan for `top`."""
-        depth = count * _FIRST_OVERFETCH if quota else count
+        depth = count * FIRST_OVERFETCH if quota else count
         return Query(self._scoring.profile, depth, self._excluded, self._allowed, self._added, pinned)
+
+    def pinned_scores(self, pinned: Rows, first_scan: Top) -> Floats:
+        return first_scan.pinned_scores
 
     def top(self, count: int, quota: Quota | None, first_scan: Top) -> Sparse:
         """The best `count` items that fit the quota, which takes as many scans as it needs."""
         rows, scores, _ = first_scan
         if quota is None:
             return rows, scores
-        places, depth, item_count = quota.admit(rows, count), count * _FIRST_OVERFETCH, self._scorer.item_count
+        places, depth, item_count = quota.admit(rows, count), count * FIRST_OVERFETCH, self._scorer.item_count
         top_rows, top_scores = rows[places], scores[places]
         while len(top_rows) < count and len(rows) == depth:
-            depth *= _NEXT_OVERFETCH
+            depth *= NEXT_OVERFETCH
             allowed = both(self._allowed, ~(quota.shut_out(item_count) | mask_of(top_rows, item_count)))
             [(rows, scores, _)] = self._scorer.rank_all([self.query(depth, None)._replace(allowed=allowed)])
             places = quota.admit(rows, count - len(top_rows))
@@ -81,9 +93,11 @@ class Shelf:
         else:
             assert scoring.profile
             lifts = lifts_above(parts, self.parts(typical))
-            explanations = explain(self._scorer, scoring.profile, scoring.terms, rows, lifts, _REASONS)
-        if "boost" in parts:
-            scores, lift = reduce(np.add, parts.values()), parts["boost"] - max(self._parts["boost"][typical].min(), 0)
+            explanations = explain(
+                self._scorer, scoring.profile, scoring.terms, self.scored_rows(rows), lifts, _REASONS
+            )
+        if self._boost is not None:
+            scores, lift = reduce(np.add, parts.values()), parts["boost"] - max(self._boost[typical].min(), 0)
             for n in np.flatnonzero((lift > 0) & (scores - lift < scores.min(where=is_ranked, initial=np.inf))):
                 explanations[n] = explanations[n]._replace(reason=_REASONS["boost"], sources=NO_ROWS)
         return explanations

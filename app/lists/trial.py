@@ -36,16 +36,17 @@ def try_every_strategy(loaded_model: LoadedModel) -> None:
     records = np.zeros(3, RECORD)
     records["item"], records["type"] = [scorer.popularity().argmax(), count - 1, 0], [0, 0, 1]
     records["time"], records["weight"] = scorer.state.popularity.latest, 1
-    memory, baskets = Memory(Settings.model_construct(threads=1)), Baskets(Lines.of(_TYPES.events(records)))
+    events = loaded_model.families.products.events(_TYPES.events(records))
+    memory, baskets = Memory(Settings.model_construct(threads=1)), Baskets(Lines.of(events))
     memory.catalogue = catalogue = Catalogue.of_size(count)
+    catalogue.use(loaded_model.families)
     user = UserContext.of(History(key=0, records=records), loaded_model, _TYPES)
     for strategy in STRATEGIES:
         options = ListOptions(strategy=strategy, k=3, include_seen=True, explain=True)
         try:
-            [arranged] = rank_lists(
-                [Draft(user, Plans(memory).compile(options), options, catalogue, {strategy: baskets})]
-            )
-            items = items_of(arranged, catalogue.ids, explain=True)
+            draft = Draft(user, Plans(memory).compile(options), options, catalogue, {strategy: baskets})
+            [arranged] = rank_lists([draft])
+            items = items_of(arranged, draft)
         except MemoryError:
             raise
         except Exception as error:

@@ -1,7 +1,7 @@
 """The person whom a list or a margin is for, as the scorer sees them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from app.ranking.algorithms.negatives import draw_triples
 from app.ranking.algorithms.options import Sampler
 from app.ranking.data.event_types import EventTypes
 from app.ranking.data.events import NO_ROWS, Events, Kind, Rows
+from app.ranking.data.products import NO_FAMILIES, Products
 from app.ranking.data.returns import cancel_returned
 from app.ranking.data.tokens import user_tokens
 from app.ranking.signals.profile import NO_TOKENS, Profile
@@ -21,19 +22,25 @@ from app.replica.histories import History
 from app.replica.loaded_model import LoadedModel
 from app.store.events.log import Records
 
+_EVENTS_FOR_SIZES = 1000  # The latest, so that a long history costs no more.
+
 
 @dataclass(slots=True)
 class UserContext:
-    """Nothing that it reads changes under it, so the work on a long history can go to another thread."""
+    """Nothing that it reads changes under it, so the work on a long history can go to another thread.
+
+    Its records name variants. Its profile, and the rows that follow from that, are of products.
+    """
 
     loaded_model: LoadedModel
+    products: Products
     types: EventTypes
     records: Records
     key: int | None
     has_factors: bool
     """False once events that the factors were learned from have been taken back."""
     visit: Rows
-    """Items that count as the newest events, and are stored nowhere."""
+    """Mentions of items that count as the newest events, and are stored nowhere."""
     attributes: dict[str, Any]
     known_profile: Profile | None
 
@@ -49,6 +56,7 @@ class UserContext:
         has_factors = bool(loaded_model.stored and history.reset_at <= loaded_model.stored.position)
         return cls(
             loaded_model,
+            loaded_model.families.products,
             types,
             history.records,
             history.key,
@@ -60,11 +68,8 @@ class UserContext:
 
     @property
     def events(self) -> Events:
-        logged = self.types.events(self.records)
-        if not len(self.visit):
-            return logged
-        latest = max(times.now(), logged.times.max(initial=0))
-        return logged + Events.of(items=self.visit, times=latest + 1 + np.arange(len(self.visit)))
+        logged = self.products.events(self.types.events(self.records))
+        return _followed_by(logged, self.products.of(self.visit)) if len(self.visit) else logged
 
     @property
     def profile(self) -> Profile:
@@ -80,6 +85,25 @@ class UserContext:
         summary = self.profile.summary
         return np.concatenate([summary.seen, summary.returned]) if len(summary.returned) else summary.seen
 
+    def by_variant(self) -> Self:
+        """The same user, to whom each variant is an item by itself."""
+        return replace(self, products=NO_FAMILIES, visit=self.products.variants(self.visit), known_profile=None)
+
+    def latest_variants(self) -> Events:
+        """The positives that stand and name an item, with those of the visit."""
+        logged = self._standing(self.records[-_EVENTS_FOR_SIZES:]).of_kind(Kind.POSITIVE)
+        events = _followed_by(logged, self.visit) if len(self.visit) else logged
+        return events[~self.products.are_whole(events.items)]
+
+    def mentions(self, products: Rows, about: Rows = NO_ROWS) -> dict[int, int]:
+        """For each of these products, what the request or the history last called it, or else its whole family."""
+        if not self.products.have_families:
+            return {row: row for row in products.tolist()}
+        logged = self.types.events(self.records)
+        named = np.concatenate([~products, logged.items[logged.kinds != Kind.IMPRESSION], self.visit, about])
+        named = named[np.isin(self.products.of(named), products)]
+        return dict(zip(self.products.of(named).tolist(), named.tolist(), strict=True))
+
     def triples(self, n: int, sampler: Sampler, rng: np.random.Generator) -> tuple[Rows, Rows]:
         scorer, profile = self.loaded_model.scorer, self.profile
         factors, vector = scorer.model.factors if scorer.model else None, profile.encoded[Taste.name]
@@ -91,17 +115,33 @@ class UserContext:
         """The items that this history bars from a list."""
         barred = [self.profile.summary.disliked]
         if not include_seen:
-            barred += [self._met(options.seen_types), self.visit] if options.seen_types else [self.seen]
+            types = options.seen_types
+            barred += [self._met(types), self.products.of(self.visit)] if types else [self.seen]
         if options.exclude_shown_within is not None:
             since = times.now() - round(options.exclude_shown_within * times.SECOND)
             barred.append(self._met([IMPRESSION], since))
         return np.concatenate(barred)
 
     def counted(self, type_names: Sequence[str]) -> Events:
-        """The events of the types that a shelf counts, less those that a return has cancelled."""
-        events = cancel_returned(self.types.events(self.records))
+        """The events of the types that a shelf counts, less those that a return has cancelled. They name variants."""
+        events = self._standing(self.records)
         return events[self.types.counted(type_names)[self.records["type"]] & (events.kinds != Kind.CANCELLED)]
 
     def _met(self, type_names: Sequence[str], since: int = times.UNTIMED) -> Rows:
         chosen = self.types.acting_like(type_names)[self.records["type"]] & (self.records["time"] >= since)
-        return np.unique(self.records["item"][chosen])
+        return self.products.of(np.unique(self.records["item"][chosen]))
+
+    def _standing(self, records: Records) -> Events:
+        """A return cancels a purchase of its own variant or, if it names the family, of any."""
+        events, products = self.types.events(records), self.products
+        if len(products.parent_rows) and len(returned := events.items[events.kinds == Kind.RETURN]):
+            owners = products.of(events.items)
+            is_vague = np.isin(owners, products.of(returned[products.are_whole(returned)]))
+            merged = replace(events, items=np.where(is_vague, owners, events.items))
+            return replace(events, kinds=cancel_returned(merged).kinds)
+        return cancel_returned(events)
+
+
+def _followed_by(logged: Events, visit: Rows) -> Events:
+    latest = max(times.now(), logged.times.max(initial=0))
+    return logged + Events.of(items=visit, times=latest + 1 + np.arange(len(visit)))

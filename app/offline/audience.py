@@ -31,7 +31,8 @@ Line = tuple[str, int, str, float]
 class Audiences:
     def __init__(self, batch: Batch, item_ids: Sequence[str], k: int) -> None:
         self._batch, self._item_ids, self._k = batch, item_ids, k
-        self._rows = np.array([batch.catalogue.row(item_id, "ITEM") for item_id in item_ids], np.int32)
+        mentions = np.array([batch.catalogue.mention(item_id, "ITEM") for item_id in item_ids], np.int32)
+        self._rows = batch.catalogue.products.of(mentions)
         self._directions = batch.loaded_model.scorer.taste.vectors[self._rows]
         normalize(self._directions)
         self._heaps: list[list[tuple[float, str]]] = [[] for _ in item_ids]

@@ -52,7 +52,7 @@ class Batch:
             memory = follower.memory
             plan = Plans(memory).compile(options)
             if options.item_id is not None:
-                memory.catalogue.row(options.item_id, "--item-id")
+                memory.catalogue.mention(options.item_id, "--item-id")
             baskets = {
                 name: memory.ledgers.current(database, memory.types, follower.position, follower.position, wanted)
                 for name, wanted in plan.baskets.items()

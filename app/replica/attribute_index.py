@@ -95,6 +95,12 @@ class AttributeIndex:
             mask[self._current(segment, rows[span][condition.matches(hashes[span], magnitudes[span])])] = True
         return ~mask if condition.comparison == "!=" else mask
 
+    def having(self, name: str, item_count: int) -> Mask:
+        mask = np.zeros(item_count, np.bool_)
+        for segment, span in self._spans(_attribute(name)):
+            mask[self._current(segment, segment.entries.rows[span])] = True
+        return mask
+
     def groups(self, name: str) -> Groups:
         """The items by their values of an attribute, or by their categories."""
         rows, values = [NO_ROWS], [np.empty(0, np.int64)]

@@ -7,9 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.domain import times
+from app.domain.products import size_of
 from app.errors import NotFoundError
 from app.ranking.data.events import Floats, Mask, Rows
+from app.ranking.data.families import Families
+from app.ranking.data.products import Products
 from app.ranking.kernels.rows import resized
+from app.ranking.reranking.variant_choice import NO_SIZE
 from app.replica.attribute_index import AttributeIndex
 from app.store.items.catalogue import StoredItem
 
@@ -21,16 +25,21 @@ def unknown_item(item_id: str, role: str) -> NotFoundError:
 
 
 class Catalogue:
-    def __init__(self, catalogued_only: bool | None = False) -> None:
+    def __init__(self) -> None:
         self.ids: list[str] = []
         self.index = AttributeIndex()
         self.edition = 0
         """Rises with every change."""
-        self._rows: dict[str, int] = {}
+        self.rows_by_id: dict[str, int] = {}
+        self.families = Families()
+        """Those of the loaded model, which says what row each product has."""
+        self.sizes = np.zeros(0, np.int32)
+        """For each row, a number that equal sizes share."""
+        self._size_numbers: dict[str, int] = {}
         # For each row: when it was published, and when it is listed from and until.
         self._times = np.zeros((3, 0), np.int64)
-        self._is_catalogued, self._catalogued_only = np.zeros(0, np.bool_), catalogued_only
-        self._newness: Floats | None = None
+        self._is_catalogued, self._is_blocked = np.zeros(0, np.bool_), np.zeros(0, np.bool_)
+        self._newness: dict[Products, Floats] = {}
 
     @classmethod
     def of_size(cls, count: int) -> Self:
@@ -44,16 +53,38 @@ class Catalogue:
         return len(self.ids)
 
     def __contains__(self, item_id: str) -> bool:
-        return item_id in self._rows
+        return item_id in self.rows_by_id or item_id in self.families
 
-    def row(self, item_id: str, role: str) -> int:
-        if item_id not in self._rows:
+    @property
+    def products(self) -> Products:
+        return self.families.products
+
+    @property
+    def is_catalogued(self) -> Mask:
+        return self._is_catalogued[: len(self)]
+
+    @property
+    def has_sizes(self) -> bool:
+        return bool(self._size_numbers)
+
+    def mention(self, item_id: str, role: str) -> int:
+        if not len(found := self.mentions([item_id])):
             raise unknown_item(item_id, role)
-        return self._rows[item_id]
+        return int(found[0])
 
-    def rows(self, item_ids: Iterable[str]) -> Rows:
-        """The rows of those items that are known."""
-        return np.array([self._rows[item_id] for item_id in item_ids if item_id in self._rows], np.int32)
+    def mentions(self, item_ids: Iterable[str]) -> Rows:
+        """Of those items and families that are known: see `Products`."""
+        rows, families = self.rows_by_id, self.families
+        found = (rows[id_] if id_ in rows else families.mention(id_) for id_ in item_ids)
+        return np.array([mention for mention in found if mention is not None], np.int32)
+
+    def id_of(self, mention: int) -> str:
+        return self.ids[mention] if mention >= 0 else self.families.names.get(~mention) or self.ids[~mention]
+
+    def use(self, families: Families) -> None:
+        if families.products is not self.products:
+            self._note_change()
+        self.families = families
 
     def follow(self, items: Sequence[StoredItem], index: AttributeIndex) -> None:
         """Take edited items, and the index that was updated with them."""
@@ -62,32 +93,45 @@ class Catalogue:
         self._note_change()
         for item in items:
             listing = item.listing
-            self.ids[item.key], self._rows[item.id] = item.id, item.key
+            self.ids[item.key], self.rows_by_id[item.id] = item.id, item.key
             # Only a stated publication time holds an item back: another replica's clock may be ahead of ours.
             start = times.UNTIMED if listing.published_at is None else listing.published_at
             end = _NEVER if listing.expires_at is None else listing.expires_at
             self._times[:, item.key] = item.published_at, start, end if listing.available else 0
-            self._is_catalogued[item.key] = listing.catalogued
+            self._is_catalogued[item.key], self._is_blocked[item.key] = listing.catalogued, listing.blocked
+            size, numbers = size_of(listing.attributes), self._size_numbers
+            self.sizes[item.key] = NO_SIZE if size is None else numbers.setdefault(size, len(numbers) + 1)
 
-    def listed(self, catalogued: bool | None, now: int) -> tuple[Mask, int]:
+    def listed(self, now: int) -> tuple[Mask, int]:
         """Which items may be in a list now, and the time at which that next changes by itself."""
         count = len(self)
         starts, ends = window = self._times[1:, :count]
         listed = (starts <= now) & (now < ends)
-        if self._catalogued_only if catalogued is None else catalogued:
-            listed &= self._is_catalogued[:count]
+        products, is_blocked = self.products, self._is_blocked[:count]
+        # A parent that only events have named says nothing about its variants, unless it is blocked.
+        parents = products.parents[products.children]
+        listed[products.children] &= (listed[parents] | ~self._is_catalogued[parents]) & ~is_blocked[parents]
+        listed[products.parent_rows] = False
+        listed &= ~is_blocked
         return listed, int(window.min(where=window > now, initial=_NEVER))
 
     def published_since(self, time: int) -> Mask:
         return self._times[0, : len(self)] >= time
 
-    def newness(self) -> Floats:
-        """Minus the log of each item's rank by when it was published. Of two at one time, the later row is newer."""
-        if self._newness is None:
-            newest_first = self._times[0, : len(self)].argsort(kind="stable")[::-1]
-            self._newness = np.empty(len(self), np.float32)
-            self._newness[newest_first] = -np.log1p(np.arange(len(self)))
-        return self._newness
+    def newness(self, products: Products) -> Floats:
+        """Minus the log of each product's rank by when it was published. Of two at one time, the later row is newer.
+
+        A product is as old as its oldest variant, unless its parent states a time.
+        """
+        if products not in self._newness:
+            (published, stated, _), rows = self._times[:, : len(self)], np.arange(len(self), dtype=np.int32)
+            first, owners = published.copy(), products.of(rows)
+            np.minimum.at(first, owners, published)
+            parents = products.parent_rows[stated[products.parent_rows] != times.UNTIMED]
+            first[owners[parents]], first[owners != rows] = published[parents], times.UNTIMED
+            self._newness[products] = np.empty(len(self), np.float32)
+            self._newness[products][first.argsort(kind="stable")[::-1]] = -np.log1p(rows)
+        return self._newness[products]
 
     def days_old(self, now: int) -> NDArray[np.float64]:
         """Since each item was published."""
@@ -100,7 +144,11 @@ class Catalogue:
             self._note_change()
         if count > self._times.shape[1]:
             self._times = np.pad(self._times, ((0, 0), (0, count + count // 4 - self._times.shape[1])))
-            self._is_catalogued = resized(self._is_catalogued, self._times.shape[1])
+            self._is_catalogued, self._is_blocked, self.sizes = (
+                resized(self._is_catalogued, room := self._times.shape[1]),
+                resized(self._is_blocked, room),
+                resized(self.sizes, room),
+            )
 
     def _note_change(self) -> None:
-        self.edition, self._newness = self.edition + 1, None
+        self.edition, self._newness = self.edition + 1, {}

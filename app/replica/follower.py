@@ -21,6 +21,7 @@ from app.replica.memory import Memory
 from app.settings import Settings
 from app.store import feed
 from app.store.events import log
+from app.store.items import families
 from app.store.sql import schema
 from app.store.sql.database import Database
 from app.store.sql.head import Head, read_head
@@ -176,17 +177,19 @@ class Follower:
             as_of = memory.histories.attributes_as_of(user_ids)
             page = await executor.run(self._database.read, feed.read_page, memory.cursor, vectors_after, missing, as_of)
             self._kernels.require_for(page.cursor.events, max((item.key + 1 for item in page.items), default=0))
-            index = memory.catalogue.index
+            index, described = memory.catalogue.index, []
             if page.items:
                 index = await asyncio.to_thread(index.updated, {item.key: item.listing for item in page.items})
-            memory.apply(page, index)
+                if names := memory.catalogue.families.touched_by(memory.edited(page)):
+                    described = await executor.run(self._database.read, families.describe, names)
+            memory.apply(page, index, described)
             if await self._swap_model(memory, page.head) or not page.is_last:
                 continue
             if all(user_id in missing or user_id in memory.histories for user_id in user_ids):
                 return page.found_users
 
     async def _swap_model(self, memory: Memory, head: Head) -> bool:
-        if self._next_model is None and self._should_load(memory.loaded_model, head):
+        if self._next_model is None and self._should_load(memory, head):
             self._kernels.require_for(head.position, head.item_keys)
             self._next_model = asyncio.create_task(self._load_model())
             if not memory.loaded_model.is_current(head):
@@ -210,9 +213,11 @@ class Follower:
             self.check()
         return True
 
-    def _should_load(self, loaded: LoadedModel, head: Head) -> bool:
-        # After a rewrite, the scorer has counted events that a process which starts now would never see.
-        is_flawed = head.users_position > loaded.position or loaded.is_standin or self.defect is not None
+    def _should_load(self, memory: Memory, head: Head) -> bool:
+        loaded = memory.loaded_model
+        # After a rewrite or a change of family, the scorer has counted events as a process that starts now would not.
+        is_miscounted = head.users_position > loaded.position or memory.is_regrouped
+        is_flawed = is_miscounted or loaded.is_standin or self.defect is not None
         return not loaded.is_current(head) or (is_flawed and time.monotonic() >= self._recount_at)
 
     def _remember(self, found: feed.FoundUser) -> History:

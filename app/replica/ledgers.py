@@ -11,6 +11,7 @@ from app.domain.times import UNTIMED
 from app.ranking.data.baskets import NO_LINES, Baskets, Lines
 from app.ranking.data.event_types import EventTypes
 from app.ranking.data.events import NO_ROWS, Mask
+from app.ranking.data.products import Products
 from app.store import feed
 from app.store.events import log
 from app.store.sql.database import Connection, Database
@@ -33,6 +34,7 @@ Kept = TypeVar("Kept")
 class Wanted(NamedTuple):
     type_names: Sequence[str]
     needs_pairs: bool
+    products: Products
 
 
 class _Ledger(NamedTuple):
@@ -55,6 +57,7 @@ class _Set(NamedTuple):
     baskets: Baskets
     changes: list[int]
     """The `changed_at` of each ledger that they were made from."""
+    products: Products
 
 
 class Ledgers:
@@ -65,7 +68,7 @@ class Ledgers:
 
     def __init__(self) -> None:
         self._ledgers: dict[int, _Ledger] = {}
-        self._sets: dict[_TypeKeys, _Set] = {}
+        self._sets: dict[tuple[_TypeKeys, bool], _Set] = {}
 
     def current(self, database: Database, types: EventTypes, position: int, newest: int, wanted: Wanted) -> Baskets:
         """As of `position` or later. It blocks, and serves one thread at a time.
@@ -79,9 +82,11 @@ class Ledgers:
                 behind = {key: ledger for key, ledger in own.items() if ledger.position == after}
                 own |= database.read(_topped_up, behind, types, after, max(position, newest))
             self._ledgers = _with_latest(self._ledgers, own, lambda ledger: ledger.lines.size)
-            found = self._set_of(keys, list(own.values()))
+            found = self._set_of(keys, list(own.values()), wanted.products)
             self._sets = _with_latest(
-                self._sets, {keys: found}, lambda one: one.baskets.size + _LINES_KEPT // _MOST_SETS
+                self._sets,
+                {(keys, wanted.products.have_families): found},
+                lambda one: one.baskets.size + _LINES_KEPT // _MOST_SETS,
             )
             return found.baskets
 
@@ -91,18 +96,21 @@ class Ledgers:
         """For while the database is away, or slow."""
 
         def held(keys: _TypeKeys) -> Baskets:
-            return (
-                self._sets.get(keys) or self._set_of(keys, [self._ledgers.get(key, _Ledger()) for key in keys])
-            ).baskets
+            ledgers, products = [self._ledgers.get(key, _Ledger()) for key in keys], wanted.products
+            return (self._sets.get((keys, products.have_families)) or self._set_of(keys, ledgers, products)).baskets
 
         return _choose(types, wanted, held)
 
-    def _set_of(self, keys: _TypeKeys, ledgers: Sequence[_Ledger]) -> _Set:
+    def _set_of(self, keys: _TypeKeys, ledgers: Sequence[_Ledger], products: Products) -> _Set:
         changes = [ledger.changed_at for ledger in ledgers]
-        if (held := self._sets.get(keys)) and held.changes == changes:
+        held = self._sets.get((keys, products.have_families))
+        if held and (held.changes, held.products) == (changes, products):
             return held
         shortest_first = sorted((ledger.lines for ledger in ledgers), key=lambda lines: lines.size)
-        return _Set(Baskets(reduce(Lines.merged, shortest_first, NO_LINES).newest(_MOST_LINES)), changes)
+        lines = reduce(Lines.merged, shortest_first, NO_LINES).newest(_MOST_LINES)
+        if products.have_families:
+            lines = lines._replace(items=products.of(lines.items))
+        return _Set(Baskets(lines), changes, products)
 
 
 def _with_latest(held: dict[Key, Kept], latest: dict[Key, Kept], size_of: Callable[[Kept], int]) -> dict[Key, Kept]:

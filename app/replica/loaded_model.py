@@ -1,25 +1,32 @@
 """Loading the active model and the latest checkpoint into a scorer, and bringing that up to the end of the log."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from mmap import mmap
 from typing import Self
 
+import numpy as np
+
+from app.domain.items import Listing
 from app.domain.vocabulary import Vocabulary
 from app.errors import DamagedError, UnfitError
 from app.ranking.data.event_types import EventTypes
 from app.ranking.data.events import ItemFeatures
+from app.ranking.data.families import Families
 from app.ranking.formats.checkpoints import read_checkpoint
 from app.ranking.formats.checks import IncompatibleError
 from app.ranking.formats.models import read_model
 from app.ranking.model.model import Model
 from app.ranking.scoring.scorer import Scorer
+from app.ranking.signals.content.signal import Content
 from app.ranking.signals.state import LiveState
 from app.replica.mapped import map_shared
 from app.store import feed
 from app.store.events import keys, log
-from app.store.items import catalogue
+from app.store.items import catalogue, families
+from app.store.items.catalogue import StoredItem
 from app.store.sql.database import Connection, Database
 from app.store.sql.head import Head, read_head
 from app.store.training import blobs, models
@@ -41,6 +48,7 @@ class LoadedModel:
     warnings: list[str] = field(default_factory=list)
     is_standin: bool = False
     """It serves on because what is `asked_for` could not be loaded."""
+    families: Families = field(default_factory=Families)
 
     @classmethod
     def blank(cls) -> Self:
@@ -53,6 +61,16 @@ class LoadedModel:
     def is_current(self, head: Head) -> bool:
         return self.asked_for == (head.model_version, head.trend_blob)
 
+    def place(self, edited: Sequence[StoredItem], described: Iterable[StoredItem], vector_length: int) -> None:
+        """Take edited items, and the families that they touch as each is now described, on its product's row."""
+        known = self.families
+        listings = {
+            item.key: Listing() if item.id in known or item.family in known else item.listing for item in edited
+        }
+        listings |= {known.row(item.id) if item.id in known else item.key: item.listing for item in described}
+        count = self.scorer.item_count  # A description may be from later than the edits, and of a newer item.
+        self.scorer.place(ItemFeatures.of((pair for pair in listings.items() if pair[0] < count), vector_length))
+
 
 Trial = Callable[[LoadedModel], None]
 """Raises `UnfitError` unless every kind of list can be made."""
@@ -64,9 +82,14 @@ def load_model(database: Database, vocabulary: Vocabulary, trial: Trial) -> Load
     with database.snapshot() as connection:
         head = read_head(connection)
         scorer, stored, counted_up_to = _first_fit(connection, head, trial, warnings)
-        _place_items(connection, head, scorer, min(stored.position, counted_up_to) if stored else counted_up_to)
-        _replay(connection, head, scorer, counted_up_to, vocabulary)
-    return LoadedModel(scorer, stored, (head.model_version, head.trend_blob), head.position, warnings)
+        scorer.grow(head.item_keys)
+        known = Families.of(families.members(connection), scorer.popularity())
+        scorer.regroup(known.products, np.arange(len(known.products.rows), dtype=np.int32))
+        asked_for = head.model_version, head.trend_blob
+        loaded = LoadedModel(scorer, stored, asked_for, head.position, warnings, families=known)
+        _place_items(connection, head, loaded, min(stored.position, counted_up_to) if stored else counted_up_to)
+        _replay(connection, head, loaded, counted_up_to, vocabulary)
+    return loaded
 
 
 def _first_fit(
@@ -101,18 +124,25 @@ def _with_checkpoint(
     return loaded.scorer, 0
 
 
-def _place_items(connection: Connection, head: Head, scorer: Scorer, after: int) -> None:
-    scorer.grow(head.item_keys)
+def _place_items(connection: Connection, head: Head, loaded: LoadedModel, after: int) -> None:
+    # Nothing tells which family an item has left, but if it took the product's row along, the new row is blank.
+    names, rows = loaded.families.names_and_rows()
+    touched = set(compress(names, ~loaded.scorer.state[Content].index.describes(rows)))
     while after < head.items_position and (items := catalogue.changed_since(connection, after, after)[0]):
-        scorer.place(ItemFeatures.of(((item.key, item.listing) for item in items), head.vector_length))
+        loaded.place(items, (), head.vector_length)
+        touched |= loaded.families.touched_by(items)
         after = items[-1].position
+    names = sorted(touched)
+    for start in range(0, len(names), catalogue.PAGE):
+        loaded.place((), families.describe(connection, names[start : start + catalogue.PAGE]), head.vector_length)
 
 
-def _replay(connection: Connection, head: Head, scorer: Scorer, after: int, vocabulary: Vocabulary) -> None:
+def _replay(connection: Connection, head: Head, loaded: LoadedModel, after: int, vocabulary: Vocabulary) -> None:
+    scorer, products = loaded.scorer, loaded.families.products
     scorer.forget(feed.erased_among(feed.rewritten_users(connection, after)))
     types = EventTypes(keys.type_names(connection), vocabulary)
     for start in range(after, head.position, log.PAGE):
-        scorer.observe(types.events(log.read_between(connection, start, start + log.PAGE)))
+        scorer.observe(types.events(log.read_between(connection, start, start + log.PAGE)), products)
 
 
 def _fault(error: DamagedError | UnfitError) -> str:

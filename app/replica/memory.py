@@ -1,15 +1,20 @@
 """One process's copy of what the database holds, and how a page of the log changes it."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from app.ranking.data.event_types import EventTypes
-from app.ranking.data.events import ItemFeatures
 from app.replica.attribute_index import AttributeIndex
 from app.replica.catalogue import Catalogue
+from app.replica.coverage import Coverage
 from app.replica.histories import Histories
 from app.replica.ledgers import Ledgers
 from app.replica.loaded_model import LoadedModel
 from app.settings import Settings
 from app.store import feed
 from app.store.events import log
+from app.store.items.catalogue import StoredItem
 from app.store.shelves.experiments import StoredExperiment
 
 
@@ -21,7 +26,11 @@ class Memory:
 
     def __init__(self, settings: Settings) -> None:
         self.loaded_model = LoadedModel.blank()
-        self.catalogue = Catalogue(settings.catalogued_only)
+        self.catalogue = Catalogue()
+        self.catalogue.use(self.loaded_model.families)
+        self.coverage = Coverage(settings.catalogued_only)
+        self.is_regrouped = False
+        """Whether an item has changed its product since the scorer counted its events."""
         self.ledgers = Ledgers()
         self.placements: dict[str, str] = {}
         self.experiments: dict[str, StoredExperiment] = {}
@@ -32,14 +41,20 @@ class Memory:
         self.cursor = feed.Cursor()
         self._vocabulary = settings.vocabulary
 
-    def apply(self, page: feed.Page, index: AttributeIndex) -> None:
-        """`index` already holds the page's items."""
+    def edited(self, page: feed.Page) -> list[StoredItem]:
+        """Those of its items that the loaded model has yet to hear of."""
+        return [item for item in page.items if item.position > self.loaded_model.position]
+
+    def apply(self, page: feed.Page, index: AttributeIndex, described: Sequence[StoredItem]) -> None:
+        """`index` already holds the page's items, and `described` has the families that they touch."""
         scorer, known = self.loaded_model.scorer, self.loaded_model.position
         if page.items:
+            items_before = len(self.catalogue)
             self.catalogue.follow(page.items, index)
             scorer.grow(len(self.catalogue))
-            if edited := [(item.key, item.listing) for item in page.items if item.position > known]:
-                scorer.place(ItemFeatures.of(edited, page.head.vector_length))
+            if edited := self.edited(page):
+                self._regroup(edited, items_before)
+                self.loaded_model.place(edited, described, page.head.vector_length)
         if page.type_names:
             self.types = EventTypes(page.type_names, self._vocabulary, page.cursor.idle_types, page.daily_counts)
         if page.placements is not None:
@@ -48,21 +63,39 @@ class Memory:
             self.histories.forget(page.rewritten["user"].tolist())
             scorer.forget(feed.erased_among(page.rewritten))
         if len(page.records):
-            scorer.observe(self.types.events(page.records[page.records["position"].searchsorted(known, "right") :]))
+            unseen = page.records[page.records["position"].searchsorted(known, "right") :]
+            scorer.observe(self.types.events(unseen), self.catalogue.products)
             self.histories.follow(page.records)
         self.histories.set_attributes(page.attributes)
         self.cursor, self.signing_key = page.cursor, page.head.signing_key
+        if page.is_last:
+            self.coverage.update(self.catalogue, scorer.state.popularity, page.cursor.events)
 
     def install(self, loaded_model: LoadedModel) -> None:
         """Moves the cursor back to what the new scorer has yet to see, or forward past a long stretch that it has."""
         old = self.loaded_model
-        if old.is_standin or (old.asked_for, old.stored) != (loaded_model.asked_for, loaded_model.stored):
+        is_regrouped = not np.array_equal(old.families.products.rows, loaded_model.families.products.rows)
+        if (
+            is_regrouped
+            or old.is_standin
+            or (old.asked_for, old.stored) != (loaded_model.asked_for, loaded_model.stored)
+        ):
             self.histories.forget_profiles()
         self.loaded_model, position = loaded_model, loaded_model.position
         loaded_model.scorer.grow(len(self.catalogue))
         self.catalogue.grow(loaded_model.scorer.item_count)
+        self.catalogue.use(loaded_model.families)
+        self.is_regrouped = False
         events = min(self.cursor.events, position)
         if not self.cursor.events or position > self.cursor.events + log.PAGE:
             self.histories.forget_all()  # The events in between are never read, so cached histories would lack them.
             events = position
         self.cursor = self.cursor._replace(events=events, items=min(self.cursor.items, position), types=0)
+
+    def _regroup(self, edited: Sequence[StoredItem], items_before: int) -> None:
+        scorer, families = self.loaded_model.scorer, self.catalogue.families
+        moved = families.follow(edited, self.catalogue.rows_by_id, scorer.popularity())
+        if len(moved := moved[moved < items_before]):  # A new item has no events yet.
+            scorer.regroup(families.products, moved)
+            self.histories.forget_profiles()
+            self.is_regrouped = True

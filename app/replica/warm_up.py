@@ -8,6 +8,7 @@ from app.ranking.algorithms.negatives import draw_triples
 from app.ranking.data.baskets import Baskets, Lines
 from app.ranking.data.event_types import EventTypes
 from app.ranking.data.events import Events, ItemFeatures, Kind
+from app.ranking.data.products import NO_FAMILIES
 from app.ranking.formats.checkpoints import read_checkpoint, write_checkpoint
 from app.ranking.formats.models import read_model, write_model
 from app.ranking.model.blend import Weights
@@ -16,6 +17,7 @@ from app.ranking.model.model import Model
 from app.ranking.model.network import Network
 from app.ranking.model.projection import Encoder, Projection
 from app.ranking.reranking.distinctness import Groups, Quota
+from app.ranking.reranking.variant_choice import NO_LIKED_SIZES, variants_of
 from app.ranking.scoring.explanation import explain, history_terms
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.scoring.similar import similarities
@@ -46,4 +48,7 @@ def warm_up() -> None:
     baskets.buyers(0)
     baskets.complements(0)
     Quota(Groups.of(history.items, history.times), 1, history.items)
+    products, starts, members = NO_FAMILIES.members(count := scorer.item_count)
+    items = np.ones(count, np.bool_), np.ones(count, np.float32), scorer.state.popularity.choices, products
+    variants_of(rows, starts, members, *items, *NO_LIKED_SIZES, True)
     draw_triples(factors, ones[0], history, scorer.popularity(), scorer.item_count, 1, "hard", np.random.default_rng())

@@ -35,12 +35,14 @@ class WholeRead(NamedTuple):
     rewritten_since: int = 0
 
 
-class Product(NamedTuple):
+class Result(NamedTuple):
     outcome: Outcome
     state: LiveState
     data: dict[str, int]
     head: Head
     whole_read: WholeRead
+    grouping: int
+    """The digest of the products that it was learned by."""
 
     @classmethod
     def of(cls, outcome: Outcome, whole: Snapshot, head: Head) -> Self:
@@ -48,26 +50,32 @@ class Product(NamedTuple):
         for part in whole.parts():
             users[part.users] = items[part.items] = True
         data = {"interactions": whole.size, "users": int(users.sum()), "items": int(items.sum())}
-        return cls(outcome, LiveState.of(whole), data, head, WholeRead(times.now(), head.data_changes))
+        whole_read = WholeRead(times.now(), head.data_changes)
+        return cls(outcome, LiveState.of(whole), data, head, whole_read, whole.products.digest(whole.item_count))
 
 
-def why_unfit(product: Product) -> str | None:
+def why_unfit(result: Result) -> str | None:
     """Try the run's result, read back from its stored form as a replica would read it."""
     try:
-        model = product.outcome.model and read_model(bytearray(write_model(product.outcome.model)))
-        try_every_strategy(LoadedModel(Scorer(model, read_checkpoint(write_checkpoint(product.state)))))
+        model = result.outcome.model and read_model(bytearray(write_model(result.outcome.model)))
+        try_every_strategy(LoadedModel(Scorer(model, read_checkpoint(write_checkpoint(result.state)))))
     except (DamagedError, UnfitError) as error:
         logger.exception("A run's result has failed its trial")
         return f"Its result cannot make lists ({error}), so nothing was stored. This is a fault in Rather."
     return None
 
 
-def publish(database: Database, lease: Lease, run: Run, product: Product) -> Run:
+def publish(database: Database, lease: Lease, run: Run, result: Result) -> Run:
     """Every run stores a checkpoint, so that no process has much of the log to replay."""
-    outcome, state, data, head, whole_read = product
+    outcome, state, data, head, whole_read, grouping = result
     model = outcome.model if outcome.state == "published" else None
     report = {name: getattr(outcome, name) for name in ("settings", "metrics", "losses", "notes")}
-    report |= {"data": data, "data_changes": head.data_changes, "whole_read": whole_read._asdict()}
+    report |= {
+        "data": data,
+        "data_changes": head.data_changes,
+        "whole_read": whole_read._asdict(),
+        "grouping": grouping,
+    }
 
     def point(transaction: Transaction, checkpoint_blob: str, model_blob: str | None, erasures_seen: int) -> Run:
         commits.require(transaction.connection, Commit.of(head), transaction.head)

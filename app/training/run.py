@@ -20,7 +20,7 @@ from app.store.sql.leases import TRAINER, Lease, LeaseLostError
 from app.store.training import blobs, models, runs
 from app.store.training.models import StoredModel
 from app.store.training.runs import Run
-from app.training.publication import Product, publish, why_unfit
+from app.training.publication import Result, publish, why_unfit
 from app.training.schedule import why_not_due
 from app.training.scope import TopUp, WholeRun, decide
 from app.training.snapshot import take_snapshot
@@ -68,10 +68,10 @@ def _carry_out(database: Database, settings: Settings, lease: Lease, run: Run, s
         lease.write(runs.set_scope, run.id, scope, reason)
 
     try:
-        product, objection = _learn(database, settings, progress, note_scope)
+        result, objection = _learn(database, settings, progress, note_scope)
         if objection:
-            return lease.write(runs.finish, run.id, "rejected", objection, product.head.data_changes)
-        return publish(database, lease, run, product)
+            return lease.write(runs.finish, run.id, "rejected", objection, result.head.data_changes)
+        return publish(database, lease, run, result)
     except (UnavailableError, MissingTableError, LeaseLostError):
         raise  # The run stays open, for the next holder of the lease.
     except (KeyboardInterrupt, SystemExit):
@@ -85,8 +85,8 @@ def _carry_out(database: Database, settings: Settings, lease: Lease, run: Run, s
 
 def _learn(
     database: Database, settings: Settings, progress: Progress, note_scope: Callable[[runs.Scope, str], object]
-) -> tuple[Product, str | None]:
-    """Also says why the product must not be stored, if it has failed its trial. A failed top-up becomes a whole run."""
+) -> tuple[Result, str | None]:
+    """Also says why the result must not be stored, if it has failed its trial. A failed top-up becomes a whole run."""
     started_at, options = Commit.of(database.read(read_head)), options_from(settings)
     previous, stored = database.read(_active_model)
     try:
@@ -94,9 +94,9 @@ def _learn(
         if isinstance(scope, TopUp):
             database.read(commits.require, started_at, scope.head)  # Or the model's rows would not be the snapshot's.
             note_scope("top-up", scope.reason)
-            product = scope.learn(options, progress)
-            if not (objection := product.outcome.reason or why_unfit(product)):
-                return product, None
+            result = scope.learn(options, progress)
+            if not (objection := result.outcome.reason or why_unfit(result)):
+                return result, None
             scope = WholeRun(f"A top-up was tried first. {objection}")
     except (RatherError, MemoryError):
         raise
@@ -107,9 +107,9 @@ def _learn(
     may_spill = bool(options.dask_address) and options.model != "bpr"
     snapshot, head = take_snapshot(database, settings.vocabulary, stored.position if stored else 0, may_spill)
     database.read(commits.require, started_at, head)
-    product = Product.of(learn(snapshot, options, previous, progress), snapshot, head)
+    result = Result.of(learn(snapshot, options, previous, progress), snapshot, head)
     del snapshot, previous  # The trial needs the memory.
-    return product, why_unfit(product)
+    return result, why_unfit(result)
 
 
 def _describe(error: Exception) -> str:

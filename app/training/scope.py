@@ -26,7 +26,7 @@ from app.store.sql.database import Database
 from app.store.sql.head import Head, read_head
 from app.store.training import blobs
 from app.store.training.models import StoredModel
-from app.training.publication import Product, WholeRead
+from app.training.publication import Result, WholeRead
 from app.training.snapshot import read_changes
 
 # Below this, the users with new events hold much of the log, and reading it all takes seconds.
@@ -53,7 +53,7 @@ class TopUp:
     head: Head
     whole_read: WholeRead
 
-    def learn(self, options: Options, progress: Progress) -> Product:
+    def learn(self, options: Options, progress: Progress) -> Result:
         part, before, items_before = self.part, self.stored.report["data"], _items_met(self.state)
         outcome = learn_changes(part, self.state, options, self.previous, self.search, progress)
         earlier, later = np.split(part.events.users, [len(part.events) - part.fresh])
@@ -62,7 +62,7 @@ class TopUp:
             "users": before["users"] + len(np.setdiff1d(later, earlier)),
             "items": before["items"] + _items_met(self.state) - items_before,
         }
-        return Product(outcome, self.state, data, self.head, self.whole_read)
+        return Result(outcome, self.state, data, self.head, self.whole_read, part.products.digest(part.item_count))
 
 
 def decide(
@@ -93,6 +93,8 @@ def decide(
             return WholeRun("The last whole run is a day old.")
         if not (part := read_changes(connection, head, vocabulary, stored.position)):
             return WholeRun("The users with new events have too many to hold.")
+        if part.products.digest(len(previous.factors.items)) != stored.report.get("grouping", 0):
+            return WholeRun("Items have changed their family since the last model.")
         try:
             state = read_checkpoint(blobs.load(connection, head.trend_blob))
         except DamagedError:

@@ -4,17 +4,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
+from app.domain.items import Listing
 from app.domain.times import UNTIMED
 from app.domain.vocabulary import Vocabulary
 from app.ranking.data.event_types import EventTypes
-from app.ranking.data.events import Events, ItemFeatures, Mask
+from app.ranking.data.events import Events, ItemFeatures, Kind, Mask
+from app.ranking.data.families import Families
+from app.ranking.data.products import Products
 from app.ranking.data.returns import cancel_returned
 from app.ranking.data.snapshot import Snapshot
 from app.ranking.data.spill import Spill, SpilledPart
 from app.ranking.data.tokens import Tokens, user_tokens
 from app.store.events import counts, keys, log
-from app.store.items import catalogue
+from app.store.items import catalogue, families
 from app.store.sql.database import Connection, Database
 from app.store.sql.head import Head, read_head
 from app.store.users import user_attributes
@@ -34,10 +38,13 @@ def take_snapshot(
     """The log as it stands, and the head that says where that is."""
     with database.snapshot() as connection:
         head = read_head(connection)
-        size, pages = sum(counts.by_type(connection).values()), _pages(connection, head, vocabulary, fresh_after)
+        known, choices = Families.of(families.members(connection)), np.zeros(head.item_keys, np.int64)
+        size = sum(counts.by_type(connection).values())
+        pages = _by_product(_pages(connection, head, vocabulary, fresh_after), known.products, choices)
         stride = min(-(-size // max(PART_EVENTS, PART_EVENTS_AN_ITEM * head.item_keys)), _MOST_PARTS)
         events, fresh, spill = _spilled(pages, stride) if may_spill and stride > 1 else _held(pages, size)
-        return replace(_described(connection, head, events, fresh), left_out=size - len(events), spill=spill), head
+        whole = _described(connection, head, known, events, fresh)
+        return replace(whole, left_out=size - len(events), spill=spill, choices=choices), head
 
 
 def read_changes(connection: Connection, head: Head, vocabulary: Vocabulary, after: int) -> Snapshot | None:
@@ -52,15 +59,36 @@ def read_changes(connection: Connection, head: Head, vocabulary: Vocabulary, aft
         if (room := room - len(earlier[-1])) < 0:
             return None
     events = EventTypes(keys.type_names(connection), vocabulary).events(np.concatenate([*earlier, fresh]))
-    part = _described(connection, head, events, len(fresh))
-    return replace(part, left_out=sum(counts.by_type(connection).values()) - len(events))
+    known, choices = Families.of(families.members(connection)), np.zeros(head.item_keys, np.int64)
+    np.add.at(choices, events[len(events) - len(fresh) :].of_kind(Kind.POSITIVE).items, 1)
+    part = _described(connection, head, known, known.products.events(events), len(fresh))
+    return replace(part, left_out=sum(counts.by_type(connection).values()) - len(events), choices=choices)
 
 
-def _described(connection: Connection, head: Head, events: Events, fresh: int) -> Snapshot:
-    described = ((item.key, item.listing) for item in catalogue.with_features(connection, head.item_keys))
-    features = ItemFeatures.of(described, head.vector_length)
+def _described(connection: Connection, head: Head, known: Families, events: Events, fresh: int) -> Snapshot:
+    features = ItemFeatures.of(_listings(connection, head, known), head.vector_length)
     tokens = Tokens.of((key, user_tokens(own)) for key, own in user_attributes.of_all_users(connection))
-    return Snapshot(cancel_returned(events), head.user_keys, head.item_keys, features, fresh, tokens)
+    return Snapshot(
+        cancel_returned(events), head.user_keys, head.item_keys, features, fresh, tokens, products=known.products
+    )
+
+
+def _listings(connection: Connection, head: Head, known: Families) -> Iterator[tuple[int, Listing]]:
+    """Of every product that the catalogue describes."""
+    for item in catalogue.with_features(connection, head.item_keys):
+        if item.id not in known:
+            yield item.key, item.listing
+    names = known.names_and_rows()[0]
+    for start in range(0, len(names), catalogue.PAGE):
+        for item in families.describe(connection, names[start : start + catalogue.PAGE]):
+            yield known.row(item.id), item.listing
+
+
+def _by_product(pages: Iterator[_Page], products: Products, choices: NDArray[np.int64]) -> Iterator[_Page]:
+    """On the way, it counts each variant's own positives in `choices`."""
+    for page, is_fresh in pages:
+        np.add.at(choices, page.items[page.kinds == Kind.POSITIVE], 1)
+        yield products.events(page), is_fresh
 
 
 def _pages(connection: Connection, head: Head, vocabulary: Vocabulary, fresh_after: int) -> Iterator[_Page]:

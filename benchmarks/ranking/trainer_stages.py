@@ -11,7 +11,7 @@ from app.settings import Settings
 from app.store.sql.database import Database
 from app.store.sql.leases import TRAINER, Lease
 from app.store.training import runs
-from app.training.publication import Product, publish
+from app.training.publication import Result, publish
 from app.training.run import options_from
 from app.training.snapshot import take_snapshot
 
@@ -32,7 +32,7 @@ def train(urls):
         databases[name], snapshot = Database(url), None
         (snapshot, head), result[name]["snapshot"] = timed(take_snapshot, databases[name], settings.vocabulary)
     outcome, seconds = timed(learn, snapshot, options_from(settings), None, lambda _: None)
-    product, counting = timed(Product.of, outcome, snapshot, head)
+    product, counting = timed(Result.of, outcome, snapshot, head)
     for name, database in databases.items():
         lease = Lease(database, TRAINER, 3600)
         database.write(lease.acquire)

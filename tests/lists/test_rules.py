@@ -14,9 +14,10 @@ CONDITIONS = {
     "price<=40": lambda item: item["attributes"]["price"] <= 40,
     "sale=true": lambda item: item["attributes"]["sale"],
     "colour in red|green": lambda item: bool(values(item, "colour") & {"red", "green"}),
-    "family!=3": lambda item: 3 not in values(item, "family"),
+    "brand!=3": lambda item: 3 not in values(item, "brand"),
 }
-GROUPINGS = ["family", "colour", "category"]
+GROUPINGS = ["brand", "colour", "category"]
+CHOICES = Counter(event["item_id"] for event in two_clusters())
 LONG_AGO, FAR_AHEAD = 1_000_000_000, 4_000_000_000
 
 
@@ -36,14 +37,20 @@ def random_item(item_id, draw):
         "categories": draw.sample("wxyz", draw.randrange(3)),
         "available": draw.random() < 0.9,
         "published_at": LONG_AGO + draw.randrange(10**8),
-        "attributes": attributes | ({"family": draw.randrange(8)} if draw.random() < 0.8 else {}),
+        "attributes": attributes | ({"brand": draw.randrange(8)} if draw.random() < 0.8 else {}),
     }
 
 
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
+def product_of(item):
+    return item["attributes"].get("family", item["item_id"])
+
+
+@pytest.fixture(scope="module", params=["lone items", "families"])
+def shop(request, tmp_path_factory):
     draw, folder = random.Random(0), tmp_path_factory.mktemp("rules")
     items = {f"{letter}-{n}": random_item(f"{letter}-{n}", draw) for letter in "ab" for n in range(30)}
+    for item_id in draw.sample(list(items), 45 if request.param == "families" else 0):
+        items[item_id]["attributes"]["family"] = f"{item_id[0]}{draw.randrange(6)}"
     with Deployment(f"sqlite:///{folder}/rather.db", folder) as deployment:
         api = deployment.open()
         api.call("POST", "/items", list(items.values()))
@@ -65,7 +72,7 @@ def random_options(draw, items):
         "exclude_category": some("wx", 1),
         "exclude": some(items, 6),
         "same": some(GROUPINGS, 1),
-        "different": some(["family", "category"], 1),
+        "different": some(["brand", "category"], 1),
         "distinct_by": draw.choice(GROUPINGS),
         "distinct_max": draw.randint(1, 4),
         "fallback": draw.choice(["newest", "bestsellers", "personalized"]),
@@ -78,7 +85,7 @@ def random_options(draw, items):
         "pin": [{"item_id": item_id, "position": draw.randint(1, 12)} | period() for item_id in some(items, 5)],
     }
     chosen = {name: value for name, value in options.items() if draw.random() < 0.5}
-    return chosen | {"k": draw.randint(1, 20), "strategy": draw.choice(STRATEGIES)}
+    return chosen | {"k": draw.randint(1, 20), "strategy": draw.choice(STRATEGIES), "variants": draw.random() < 0.25}
 
 
 def in_force(rules):
@@ -93,9 +100,7 @@ def matches(item, rule):
 def passes(item, options, about):
     return (
         item["available"]
-        and item is not about
         and matches(item, options)
-        and item["item_id"] not in options.get("exclude", [])
         and not set(options.get("exclude_category", [])) & set(item["categories"])
         and all(values(item, name) & values(about, name) for name in options.get("same", []))
         and not any(values(item, name) & values(about, name) for name in options.get("different", []))
@@ -103,24 +108,48 @@ def passes(item, options, about):
 
 
 def reference(unruled, options, items, about):
-    """`unruled(strategy)` is that strategy's whole list."""
-    pins = {}
-    for pin in in_force(options.get("pin", [])):
-        if passes(items[pin["item_id"]], options, about) and pin["item_id"] not in ("a-5", "b-5"):
-            pins[pin["item_id"]] = pin["position"]
+    """`unruled(strategy, variants)` is that strategy's whole list."""
 
-    def boosted(entry):
-        boosts = [boost for boost in in_force(options.get("boost", [])) if matches(items[entry["item_id"]], boost)]
-        return entry["score"] + sum(math.log(boost["factor"]) for boost in boosts)
+    def entry_of(item_id):
+        return item_id if options["variants"] else product_of(items[item_id])
+
+    def boost_of(item_id):
+        boosts = [boost for boost in in_force(options.get("boost", [])) if matches(items[item_id], boost)]
+        return sum(math.log(boost["factor"]) for boost in boosts)
+
+    def eligible_siblings(item_id):
+        siblings = [one for one in items if entry_of(one) == entry_of(item_id) and passes(items[one], options, about)]
+        return sorted(siblings, key=lambda one: (-boost_of(one), -CHOICES[one]))
+
+    def ranked(strategy):
+        if options["variants"] or strategy == "recent":
+            scores = {one["item_id"]: one["score"] for one in unruled(strategy, True)}
+        else:
+            scores = {
+                sibling: one["score"]
+                for one in unruled(strategy, False)
+                for sibling in eligible_siblings(one["item_id"])
+            }
+        return sorted(scores, key=lambda item_id: -scores[item_id] - boost_of(item_id))
+
+    pins, taken = {}, set(map(entry_of, [about["item_id"], *options.get("exclude", [])]))
+    disliked = set(map(entry_of, ["a-5", "b-5"]))
+    for pin in in_force(options.get("pin", [])):
+        siblings = eligible_siblings(pin["item_id"])
+        if siblings and entry_of(pin["item_id"]) not in taken | disliked:
+            pins[pin["item_id"] if pin["item_id"] in siblings else siblings[0]] = pin["position"]
+            taken.add(entry_of(pin["item_id"]))
+    taken |= disliked
 
     def groups(item_id):
         return values(items[item_id], options["distinct_by"]) if "distinct_by" in options else set()
 
     listed, used = [], Counter(group for item_id in pins for group in groups(item_id))
     for strategy in filter(None, [options["strategy"], options.get("fallback")]):
-        for item_id in ids({"items": sorted(unruled(strategy), key=boosted, reverse=True)}):
+        for item_id in ranked(strategy):
             has_room = all(used[group] < options.get("distinct_max", 1) for group in groups(item_id))
-            if has_room and passes(items[item_id], options, about) and item_id not in [*listed, *pins]:
+            if has_room and passes(items[item_id], options, about) and entry_of(item_id) not in taken:
+                taken.add(entry_of(item_id))
                 listed.append(item_id)
                 used.update(groups(item_id))
     place = 0
@@ -130,17 +159,19 @@ def reference(unruled, options, items, about):
     return listed[options.get("offset", 0) :][: options["k"]]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_lists_are_those_of_the_reference_and_their_parts_sum_to_the_score(shop, seed):
     (api, items), draw = shop, random.Random(seed)
     for _ in range(50):
         options, about = random_options(draw, items), items[f"a-{draw.randrange(30)}"]
+        if options["strategy"] == "again":  # By product it pools the variants' habits, which `unruled` cannot show.
+            options["variants"] |= any("family" in item["attributes"] for item in items.values())
         subject = {"user_id": "a0", "item_id": about["item_id"]}
         # A boost that does nothing, since `similar` rescales its scores beside any.
         idle = {"boost": [{"factor": 1}]} if in_force(options.get("boost", [])) else {}
 
-        def unruled(strategy, asked=subject | idle):
-            return api.call("POST", "/recommendations", asked | {"strategy": strategy, "k": 1000})["items"]
+        def unruled(strategy, variants, asked=subject | idle | {"k": 1000}):
+            return api.call("POST", "/recommendations", asked | {"strategy": strategy, "variants": variants})["items"]
 
         reply = api.call("POST", "/recommendations", subject | options | {"explain": True})
         assert ids(reply) == reference(unruled, options, items, about), options
@@ -153,16 +184,18 @@ def test_lists_are_those_of_the_reference_and_their_parts_sum_to_the_score(shop,
 def test_a_list_keeps_its_length_quota_and_pins_under_every_control(shop, control):
     api, items = shop
     pinned = next(item_id for item_id in items if item_id[0] == "b" and items[item_id]["available"])
-    asked = {"user_id": "a1", "k": 12, "distinct_by": "family", "pin": [{"item_id": pinned, "position": 3}]} | control
+    k = 8 if any("family" in item["attributes"] for item in items.values()) else 12  # All that the quota can fill.
+    asked = {"user_id": "a1", "k": k, "distinct_by": "brand", "pin": [{"item_id": pinned, "position": 3}]} | control
     for _ in range(20):
         listed = ids(api.call("POST", "/recommendations", asked))
-        families = [family for item_id in listed for family in values(items[item_id], "family")]
-        assert (len(set(listed)), listed[2], len(set(families))) == (12, pinned, len(families))
+        brands = [brand for item_id in listed for brand in values(items[item_id], "brand")]
+        products = {product_of(items[item_id]) for item_id in listed}
+        assert (len(products), listed[2], len(set(brands))) == (k, pinned, len(brands))
 
 
 def test_pages_do_not_repeat(shop):
     api, _ = shop
-    asked = {"user_id": "a1", "distinct_by": "family", "distinct_max": 3, "pin": [{"item_id": "b-1", "position": 7}]}
+    asked = {"user_id": "a1", "distinct_by": "brand", "distinct_max": 3, "pin": [{"item_id": "b-1", "position": 7}]}
     pages = [ids(api.call("POST", "/recommendations", asked | {"k": 5, "offset": 5 * n})) for n in range(4)]
 
     assert [item_id for page in pages for item_id in page] == ids(

@@ -201,6 +201,7 @@ def test_catalogued_leaves_out_items_known_only_from_events(rather, api):
     api.like("ben", "typo", "mug", "bare")
     api.call("POST", "/items", [{"item_id": "mug", "title": "Mug"}, {"item_id": "bare"}])
     strict = rather.open(catalogued_only=True)
+    lenient = rather.open(catalogued_only=False)
 
-    assert set(api.ids_for("ana", catalogued=True)) == set(strict.ids_for("ana")) == {"mug", "bare"}
-    assert set(api.ids_for("ana")) == set(strict.ids_for("ana", catalogued=False)) == {"typo", "mug", "bare"}
+    assert set(lenient.ids_for("ana", catalogued=True)) == set(strict.ids_for("ana")) == {"mug", "bare"}
+    assert set(lenient.ids_for("ana")) == set(strict.ids_for("ana", catalogued=False)) == {"typo", "mug", "bare"}

@@ -30,9 +30,9 @@ LISTS = [
 def test_plain_python_gives_the_lists_that_compiled_kernels_do(rather_on_sqlite):
     rather, api = rather_on_sqlite, rather_on_sqlite.open()
     api.send([event | {"timestamp": 1_700_000_000 + 977 * n} for n, event in enumerate(two_clusters(users=160))])
-    api.call(
-        "POST", "/items", [{"item_id": f"a-{n}", "title": f"mug {n % 7}", "categories": [n % 5]} for n in range(30)]
-    )
+    mugs = [{"item_id": f"a-{n}", "title": f"mug {n % 7}", "categories": [n % 5]} for n in range(30)]
+    sizes = [{"item_id": f"b-{n}", "attributes": {"family": f"b{n // 2}", "size": n % 2}} for n in range(30)]
+    api.call("POST", "/items", mugs + sizes)
     rather.train(model="sequential", epochs=4)
     for kind in "purchase", "refund", "impression", "dislike", "view":
         api.like("a0", f"a-{len(kind)}", "a-1", type=kind)

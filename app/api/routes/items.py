@@ -112,7 +112,7 @@ async def retire_item(item_id: Id, query: Annotated[Retirement, Query()], servic
 def _find(connection: Connection, item_id: str) -> StoredItem:
     found = catalogue.read(connection, [item_id])
     if not found or found[0].family in (None, item_id):
-        found = list(families.describe(connection, [item_id]))
+        found = families.describe(connection, [item_id])
     if found:
         return found[0]
     raise unknown_item(item_id, "item_id")

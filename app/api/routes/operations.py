@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import date
-from typing import NotRequired
+from typing import Literal, NotRequired
 
 from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
@@ -15,6 +15,8 @@ from app.api.http.routing import Service, ServiceInAnyState, new_router
 from app.api.status import ProcessStatus, read_deployment_status
 from app.domain.vocabulary import Meaning
 from app.errors import QueryError, UnavailableError
+from app.replica.coverage import commonest_uncatalogued, share_covered
+from app.replica.memory import Memory
 from app.results import bookkeeping
 from app.store.events import counts, ignored
 
@@ -35,10 +37,21 @@ class IgnoredEvents(TypedDict):
     """Why the latest was of no use."""
 
 
+class Catalogued(TypedDict):
+    only: bool
+    """Whether lists leave out the items that are known only from events, unless a request says otherwise."""
+    decided_by: Literal["setting", "coverage"]
+    coverage: float | None
+    """The catalogue's share of the recent positives."""
+    left_out: list[str]
+    """The commonest of those items."""
+
+
 class Status(TypedDict):
     interactions: int
     users: int
     items: int
+    catalogued: Catalogued
     event_types: dict[str, TypeSummary]
     ignored_events: dict[str, IgnoredEvents]
     """Messages to the Segment routes that were of no use, by their event's name."""
@@ -79,6 +92,7 @@ async def read_status(service: Service) -> Status:
         "interactions": sum(status.event_counts.values()),
         "users": status.users,
         "items": status.head.item_keys,
+        "catalogued": _catalogued(service.follower.memory),
         "event_types": {
             name: _summarise(name, count, vocabulary.meaning(name)) for name, count in status.event_counts.items()
         },
@@ -130,6 +144,16 @@ async def read_metrics(service: ServiceInAnyState) -> Response:
             status = await service.database.read(read_deployment_status, service.settings.train_interval)
     process = ProcessStatus(follower.is_following, follower.position, follower.loaded_model.stored)
     return Response(metrics.exposition(status, process), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _catalogued(memory: Memory) -> Catalogued:
+    coverage, popularity = memory.coverage, memory.loaded_model.scorer.state.popularity
+    return {
+        "only": coverage.catalogued_only,
+        "decided_by": "coverage" if coverage.setting is None else "setting",
+        "coverage": share_covered(memory.catalogue, popularity),
+        "left_out": commonest_uncatalogued(memory.catalogue, popularity) if coverage.catalogued_only else [],
+    }
 
 
 def _summarise(name: str, count: int, meaning: Meaning) -> TypeSummary:

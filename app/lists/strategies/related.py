@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.lists.strategies.strategy import FAINTEST, Question, Scoring, Strategy
-from app.ranking.data.events import NO_ROWS
+from app.ranking.data.events import NO_ROWS, Rows
 from app.ranking.kernels.rows import distinct
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.scoring.similar import similarities
@@ -20,8 +20,7 @@ _LOG_ODDS_PER_SIMILARITY = 10
 
 class Similar(Strategy):
     def __init__(self, question: Question) -> None:
-        self._anchors = question.anchors
-        self._barred = np.concatenate([question.barred(), self._anchors])
+        self._anchors, self._barred = _anchors_and_barred(question)
         self._taste = question.user.profile.encoded[Taste.name] if len(question.user.records) else None
         is_boosted = question.options.novelty or question.plan.boost is not None
         self._stretch = np.float32(_LOG_ODDS_PER_SIMILARITY if is_boosted else 1)
@@ -40,9 +39,8 @@ class Together(Strategy):
     """The baskets say which items are complements, and the blend orders those as for a visit of the anchors."""
 
     def __init__(self, question: Question) -> None:
-        user, self._anchors = question.user, question.anchors
+        user, (self._anchors, self._barred) = question.user, _anchors_and_barred(question)
         self._found = [question.baskets["together"].complements(row) for row in self._anchors.tolist()]
-        self._barred = np.concatenate([question.barred(), self._anchors])
         if question.item_id is not None:
             user = replace(user, visit=np.concatenate([user.visit, self._anchors]), known_profile=None)
         self._profile = user.profile
@@ -57,3 +55,11 @@ class Together(Strategy):
             Reason("together", "Often chosen together"),
         )
         return Scoring("together", self._barred, self._profile, parts, only, reason, self._anchors)
+
+
+def _anchors_and_barred(question: Question) -> tuple[Rows, Rows]:
+    mentions, products = question.anchors, question.user.products
+    anchors = products.of(mentions)
+    if products.have_families:  # Two sizes of one product in a cart are one anchor.
+        anchors = np.array(list(dict.fromkeys(anchors.tolist())), np.int32)
+    return anchors, np.concatenate([question.barred(), question.entries(mentions)])

@@ -28,24 +28,47 @@ class Question:
     options: ListOptions
     item_id: str | None
     about: Rows
-    """The item asked about, or else the visit's items, oldest first."""
-    excluded: Rows
+    """Mentions of the item asked about, or else of the visit's items, oldest first."""
     candidates: Rows | None
     baskets: Mapping[str, Baskets]
+    _by_variant: UserContext | None = None
 
     @property
     def anchors(self) -> Rows:
-        """The items to find others for. A request that names none means the user's latest."""
+        """Mentions of the items to find others for. A request that names none means the user's latest products."""
         is_named = self.item_id is not None or len(self.about)
-        return (self.about if is_named else self.user.profile.summary.recent[::-1])[-_MOST_ANCHORS:]
+        return (self.about if is_named else ~self.user.profile.summary.recent[::-1])[-_MOST_ANCHORS:]
 
     def barred(self, include_seen: bool | None = None) -> Rows:
-        return self.user.ruled_out(self.options, self.options.include_seen if include_seen is None else include_seen)
+        """What the history keeps out of the list, as `entries`."""
+        include_seen = self.options.include_seen if include_seen is None else include_seen
+        if self._has_variants:
+            return self.entries(self._as_by_variant().ruled_out(self.options, include_seen))
+        return self.user.ruled_out(self.options, include_seen)
+
+    def disliked(self) -> Rows:
+        if self._has_variants:
+            return self.entries(self._as_by_variant().profile.summary.disliked)
+        return self.user.profile.summary.disliked
+
+    def entries(self, mentions: Rows) -> Rows:
+        """What the list would hold these as: their products, or with `variants` their variants."""
+        if not len(mentions):
+            return mentions
+        return self.user.products.variants(mentions) if self.options.variants else self.user.products.of(mentions)
+
+    @property
+    def _has_variants(self) -> bool:
+        return self.options.variants and self.user.products.have_families
+
+    def _as_by_variant(self) -> UserContext:
+        self._by_variant = self._by_variant or self.user.by_variant()
+        return self._by_variant
 
 
 @dataclass(slots=True)
 class Scoring:
-    """An item's score is the blend's for `profile`, if there is one, plus its value in each of `parts`."""
+    """A product's score is the blend's for `profile`, if there is one, plus its value in each of `parts`."""
 
     strategy: str
     barred: Rows
@@ -56,6 +79,8 @@ class Scoring:
     """Why every item is there. With none, the blend explains each, from `terms`."""
     sources: Rows = field(default_factory=lambda: NO_ROWS)
     terms: Terms | None = None
+    is_by_variant: bool = False
+    """Whether `parts` and `only` are of variants, and not of products."""
 
 
 class Strategy(ABC):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from app.domain.times import UNTIMED
 from app.ranking.data.events import Events, ItemFeatures, Kind, Mask
+from app.ranking.data.products import NO_FAMILIES, Products
 from app.ranking.data.spill import Spill
 from app.ranking.data.tokens import Tokens
 
@@ -18,7 +19,7 @@ class Snapshot:
     """The log at one moment, or some users' part of it. User rows are below `user_count`, and likewise for items."""
 
     events: Events
-    """With a `spill`, those of a sample of the users."""
+    """Each on the row of its product. With a `spill`, those of a sample of the users."""
     user_count: int
     item_count: int
     features: ItemFeatures
@@ -30,6 +31,9 @@ class Snapshot:
     popularity: NDArray[np.intp] | None = None
     """For a top-up: how many users like each item in the whole log."""
     spill: Spill = field(default_factory=Spill)
+    products: Products = NO_FAMILIES
+    choices: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The positives of each item itself: for a top-up, the fresh ones."""
 
     @property
     def size(self) -> int:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.domain.items import Listing
+from app.domain.products import FAMILY
 
 Hashes = NDArray[np.uint32]
 
@@ -41,13 +42,18 @@ class Tokens(NamedTuple):
 
 
 def item_tokens(listing: Listing) -> list[int]:
-    """An item's numbers and flags are left out: prices and stock change too often to describe it."""
+    """An item's numbers and flags are left out: prices and stock change too often to describe it.
+
+    So is its family, which no other product can share.
+    """
 
     def texts() -> Iterator[str]:
         yield from islice(_words(listing.title or ""), _MOST_TITLE_WORDS)
         yield from (f"category={name.casefold()}" for name in listing.categories)
         values = ((name, value) for name, value in _members(listing.attributes) if isinstance(value, str))
-        plain = list(islice(((name, value) for name, value in values if "://" not in value), MOST_TOKENS))
+        plain = list(
+            islice(((name, value) for name, value in values if name != FAMILY and "://" not in value), MOST_TOKENS)
+        )
         yield from (f"{name}={value.casefold()}" for name, value in plain if len(value) <= _LONGEST_VALUE)
         yield from (word for _, value in plain if len(value) > _LONGEST_VALUE for word in _words(value))
 

@@ -4,17 +4,28 @@ import gzip
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from app.ranking.formats import format_1
 from app.ranking.formats.checks import check_constants, check_version, current_constants, reading
 from app.ranking.formats.tensors import group, read_details, view_tensors, write_tensors
+from app.ranking.signals.popularity import ALL_TIME
 from app.ranking.signals.signal import Arrays
 from app.ranking.signals.state import LiveState
 
-FORMAT = 2
+FORMAT = 3
+
+
+def _upgrade_2(details: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
+    """It counted each variant by itself, so its users say how often each was chosen."""
+    return details, arrays | {"popularity.choices": arrays["popularity.counts"][:, ALL_TIME].astype(np.int64)}
+
+
 # Each takes the arrays of its format, and gives the details and the arrays of the current one.
 _READERS: dict[int, Callable[[Arrays], tuple[dict[str, Any], Arrays]]] = {
-    1: format_1.upgrade_checkpoint,
-    2: lambda arrays: (read_details(arrays), arrays),
+    1: lambda arrays: _upgrade_2(*format_1.upgrade_checkpoint(arrays)),
+    2: lambda arrays: _upgrade_2(read_details(arrays), arrays),
+    3: lambda arrays: (read_details(arrays), arrays),
 }
 
 

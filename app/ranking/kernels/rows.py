@@ -33,6 +33,13 @@ def distinct(*arrays: NDArray[Value]) -> NDArray[Value]:
     return np.delete(values, np.flatnonzero(values[1:] == values[:-1]))
 
 
+def ranges(starts: NDArray[np.integer], stops: NDArray[np.integer]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The numbers of all these ranges, one range after another, and for each the place of its range."""
+    sizes = stops - starts
+    owners = np.arange(len(sizes)).repeat(sizes)
+    return np.arange(len(owners)) + (starts - (sizes.cumsum() - sizes))[owners], owners
+
+
 @kernel
 def gather(matrix: NDArray[np.float32], rows: NDArray[np.int32]) -> NDArray[np.float32]:
     """`matrix[rows]`, without waiting on memory for each row."""

@@ -1,11 +1,11 @@
-"""Distinctness: a list holds only so many items of each group, such as a brand or a product family."""
+"""Distinctness: a list holds only so many items of each group, such as a brand or a colour."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ranking.data.events import Mask, Rows
+from app.ranking.data.events import NO_ROWS, Mask, Rows
 from app.ranking.kernels.jit import kernel
 from app.ranking.kernels.rows import distinct, mask_of
 
@@ -37,26 +37,35 @@ class Quota:
     def __init__(self, groups: Groups, most: int, taken_by: Rows) -> None:
         """The items of `taken_by` are in the list whether they fit or not."""
         self._groups, self._room = groups, np.full(groups.size, most, np.int32)
-        _admit(groups.rows, groups.numbers, self._room, taken_by, len(taken_by), True)
+        _admit(groups.rows, groups.numbers, self._room, taken_by, NO_ROWS, len(taken_by), True)
 
-    def admit(self, rows: Rows, count: int) -> Rows:
-        """Let in the first `count` of these that fit, and give their places among them."""
-        return _admit(self._groups.rows, self._groups.numbers, self._room, rows, count, False)
+    def admit(self, rows: Rows, count: int, owners: Rows | None = None) -> Rows:
+        """Let in the first `count` of these that fit, and give their places among them.
+
+        `owners` numbers their products from 0, and lets in only one of each.
+        """
+        owners = NO_ROWS if owners is None else owners
+        return _admit(self._groups.rows, self._groups.numbers, self._room, rows, owners, count, False)
 
     def shut_out(self, item_count: int) -> Mask:
         return self._groups.members(self._room <= 0, item_count)
 
 
 @kernel
-def _admit(members: Rows, numbers: Rows, room: Rows, rows: Rows, count: int, regardless: bool) -> Rows:
+def _admit(members: Rows, numbers: Rows, room: Rows, rows: Rows, owners: Rows, count: int, regardless: bool) -> Rows:
     places, admitted = np.empty(count, np.int32), 0
+    is_in = np.zeros(owners.max() + 1 if len(owners) else 0, np.bool_)
     for place, row in enumerate(rows):
+        if admitted == count:
+            break
         own = numbers[np.searchsorted(members, row) : np.searchsorted(members, row, "right")]
-        fits = admitted < count
+        fits = not (len(owners) and is_in[owners[place]])
         for number in own:
             fits &= regardless or room[number] > 0
         if fits:
             places[admitted], admitted = place, admitted + 1
+            if len(owners):
+                is_in[owners[place]] = True
             for number in own:
                 room[number] -= 1
     return places[:admitted]

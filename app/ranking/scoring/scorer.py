@@ -7,7 +7,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
 
-from app.ranking.data.events import Events, Floats, ItemFeatures, Mask, Rows
+import numpy as np
+
+from app.ranking.data.events import Events, Floats, ItemFeatures, Kind, Mask, Rows
+from app.ranking.data.products import NO_FAMILIES, Products
 from app.ranking.data.returns import cancel_returned
 from app.ranking.data.tokens import Hashes
 from app.ranking.model.model import Model
@@ -89,8 +92,17 @@ class Scorer:
     def grow(self, item_count: int) -> None:
         self.state.popularity.grow(item_count)
 
-    def observe(self, events: Events) -> None:
-        self.state.observe(events)
+    def observe(self, events: Events, products: Products = NO_FAMILIES) -> None:
+        self.state.observe(products.events(events))
+        self.grow(item_count_of(events.items))
+        np.add.at(self.state.popularity.choices, events.items[events.kinds == Kind.POSITIVE.value], 1)
+
+    def regroup(self, products: Products, rows: Rows) -> None:
+        """These items' popularity goes to their products. The other signals learn of it from the next run."""
+        rows = rows[(products.of(rows) != rows) & (self.exposure()[rows] > 0)]
+        if len(rows):
+            self.state.popularity.pool(rows, products.of(rows))
+            self.state.observe(Events.of(items=np.append(rows, products.of(rows)), kinds=Kind.NEUTRAL))
 
     def forget(self, users: Rows) -> None:
         self.state.forget(users)

@@ -25,6 +25,7 @@ _SHORTER, _LONGER = np.array([2, 4, 5]), np.array([4, 6, ALL_TIME])
 ITEM_INPUTS = (*COUNT_INPUTS, "age", "idle", "strength", *MOMENTUM_INPUTS)
 AGE, _IDLE, _STRENGTH, MOMENTUM = range(len(COUNT_INPUTS), len(COUNT_INPUTS) + 4)
 NO_MINUTE = -1
+_WEEK = HALF_LIVES.tolist().index(MINUTES_A_WEEK)
 
 # When an item's first, second and latest user chose it. Its age runs from the second, which no one user can set.
 _FIRST, _SECOND, _LAST = range(3)
@@ -49,13 +50,16 @@ class Popularity:
 
     item_count: int
     counts: Floats
+    choices: NDArray[np.int64]
+    """The positives of each item itself. All else is counted for its product."""
     expiry: Rows
     _minutes: NDArray[np.int32]
     _inputs: Floats
 
     def __init__(self) -> None:
         counts, minutes = np.zeros((0, _STRENGTHS + 1), np.float32), np.zeros((0, _LAST + 1), np.int32)
-        self.restore({"counts": counts, "minutes": minutes, "clock": np.array([UNTIMED, 0])})
+        choices, clock = np.zeros(0, np.int64), np.array([UNTIMED, 0])
+        self.restore({"counts": counts, "choices": choices, "minutes": minutes, "clock": clock})
 
     def grow(self, item_count: int) -> None:
         """Make room for this many items, and a few more so that one new item rarely costs a copy."""
@@ -65,6 +69,7 @@ class Popularity:
             room = (0, extra), (0, 0)
             self.counts, self._inputs = np.pad(self.counts, room), np.pad(self._inputs, room)
             self._minutes, self.expiry = np.pad(self._minutes, room), np.pad(self.expiry, room[0])
+            self.choices = np.pad(self.choices, room[0])
 
     def observe(self, events: Events) -> Rows:
         """Gives the minute of each timed positive that is its user's first on the item that week, else `NO_MINUTE`."""
@@ -73,6 +78,19 @@ class Popularity:
         minutes = _count(events.users, events.items, events.times, events.strengths, events.kinds, *state)
         self._read_clock()
         return minutes
+
+    def pool(self, rows: Rows, into: Rows) -> None:
+        """Move each of these items' counts to the row of its product. A user who chose several counts for each."""
+        minutes, counts = self._minutes, self.counts
+        rows, into = np.append(rows, into), np.append(into, into)
+        rows, places = np.unique(rows, return_index=True)
+        into, moved, times, has_users = into[places], counts[rows], minutes[rows], counts[rows, ALL_TIME] > 0
+        counts[rows], minutes[rows], self.expiry[rows] = 0, 0, 0
+        minutes[into[has_users], :_LAST] = np.iinfo(np.int32).max
+        np.minimum.at(minutes[:, :_LAST], into[has_users], times[has_users, :_LAST])
+        np.maximum.at(minutes[:, _LAST], into, times[:, _LAST])
+        moved[:, :ALL_TIME] *= np.exp2((times[:, _LAST] - minutes[into, _LAST])[:, None] / HALF_LIVES)
+        np.add.at(counts, into, moved)
 
     def forget(self, users: Rows) -> None:
         """Keeps the counts, and nothing from which these users' choices could be read."""
@@ -86,6 +104,12 @@ class Popularity:
         """The counts behind `COUNT_INPUTS`, as they stand now."""
         return np.asarray(_PSEUDO_COUNT * np.expm1(self.inputs(rows)[:, : len(COUNT_INPUTS)]), np.float32)
 
+    def recent_users(self) -> Floats:
+        """For every item, with a half-life of a week."""
+        idle = (self.minute - self._minutes[: self.item_count, _LAST]).astype(np.float32)
+        users: Floats = self.counts[: self.item_count, _WEEK] * np.exp2(-idle / MINUTES_A_WEEK)
+        return users
+
     def minutes_since_first(self, row: int) -> int:
         """Since the item's first user. The input `age` runs from its second."""
         return self.minute - int(self._minutes[row, _FIRST])
@@ -94,6 +118,7 @@ class Popularity:
         items = slice(self.item_count)
         return {
             "counts": self.counts[items],
+            "choices": self.choices[items],
             "minutes": self._minutes[items],
             "clock": self._clock,
             "pairs": self._pairs,
@@ -101,6 +126,7 @@ class Popularity:
 
     def restore(self, arrays: dict[str, NDArray[Any]]) -> None:
         self.counts, self._minutes, self.item_count = arrays["counts"], arrays["minutes"], len(arrays["counts"])
+        self.choices = arrays["choices"]
         self._clock = arrays["clock"]  # The latest timestamp, and the microseconds that the clock has run.
         self._pairs = arrays["pairs"] if "pairs" in arrays else new_pairs(2)
         self._inputs = np.zeros((self.item_count, len(ITEM_INPUTS)), np.float32)

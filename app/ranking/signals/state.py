@@ -33,6 +33,7 @@ class LiveState:
 
     def _take(self, unseen: Snapshot, snapshot: Snapshot, counting: list[Signal]) -> None:
         self.popularity.grow(snapshot.item_count)
+        self.popularity.choices[: len(snapshot.choices)] += snapshot.choices
         for events in unseen.chronological(_CHUNK):
             self.observe(in_time_order(events))
         for signal in counting:

@@ -24,6 +24,7 @@ PAGE = 2_000
 _EDITED_AT_ONCE = 250
 LARGE_COLUMNS = tuple(items.c["title", "categories", "attributes", "vector"])
 _IS_DESCRIBED = or_(*(column.is_not(None) for column in LARGE_COLUMNS))
+IS_NO_VARIANT = func.coalesce(items.c.family, items.c.id) == items.c.id
 _UPDATE = update(items).where(items.c.key == bindparam("item_key"))
 _END_RETIREMENT = update(items).where(bulk.one_of(items.c.id), items.c.retired_by.is_not(None)).values(retired_by=None)
 # What a patch is merged into, given what the item is now.
@@ -119,8 +120,8 @@ def changed_since(connection: Connection, position: int, vectors_after: int) -> 
 
 
 def with_features(connection: Connection, item_keys: int) -> Iterator[StoredItem]:
-    """Every item below `item_keys` that the catalogue describes in any way, in the order of the keys."""
-    query = _select(items.c.vector).where(items.c.key < item_keys, _IS_DESCRIBED).order_by(items.c.key)
+    """Every item below `item_keys` that is no variant and is described in any way, in the order of the keys."""
+    query = _select(items.c.vector).where(items.c.key < item_keys, _IS_DESCRIBED, IS_NO_VARIANT).order_by(items.c.key)
     last_key, has_more = -1, True
     while has_more:
         page, has_more = _page(connection, query.where(items.c.key > last_key))

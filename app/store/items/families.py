@@ -16,8 +16,7 @@ from app.store.sql.tables import items
 _PAGE, _DESCRIBED_AT_ONCE = 50_000, 100
 _OTHERS = items.alias("variants")
 IS_VARIANT = items.c.family != items.c.id
-_IS_NO_VARIANT = func.coalesce(items.c.family, items.c.id) == items.c.id
-IS_PARENT = _IS_NO_VARIANT & exists().where(_OTHERS.c.family == items.c.id, _OTHERS.c.key != items.c.key)
+IS_PARENT = catalogue.IS_NO_VARIANT & exists().where(_OTHERS.c.family == items.c.id, _OTHERS.c.key != items.c.key)
 
 _ENDS = (
     select(func.min(items.c.key), func.max(items.c.key))
@@ -46,9 +45,9 @@ def members(connection: Connection) -> Iterator[Member]:
     return map(Member._make, connection.execute(query, execution_options={"yield_per": _PAGE}))
 
 
-def describe(connection: Connection, names: Collection[str]) -> Iterator[StoredItem]:
+def describe(connection: Connection, names: Collection[str]) -> list[StoredItem]:
     """Each of these products as a whole, under its name. Its key is that of its parent, or else its first variant."""
-    names = sorted(names)
+    names, described = sorted(names), []
     for start in range(0, len(names), _DESCRIBED_AT_ONCE):
         some = names[start : start + _DESCRIBED_AT_ONCE]
         parents = {item.id: item for item in catalogue.read(connection, some) if item.family in (None, item.id)}
@@ -61,5 +60,6 @@ def describe(connection: Connection, names: Collection[str]) -> Iterator[StoredI
             own = parent.listing if parent.listing.catalogued else Listing(blocked=parent.listing.blocked)
             listing = products.describe(own, first.listing, last.listing)
             first_heard_at = min(parent.first_heard_at, first.published_at)
-            yield replace(parent, first_heard_at=first_heard_at, listing=listing, family=name)
-        yield from parents.values()
+            described.append(replace(parent, first_heard_at=first_heard_at, listing=listing, family=name))
+        described += parents.values()
+    return described

@@ -50,6 +50,10 @@ class TokenIndex(NamedTuple):
     def is_empty(self) -> bool:
         return not self.sizes[_DESCRIBED]
 
+    def describes(self, rows: Rows) -> NDArray[np.bool_]:
+        runs = _with_room(self.runs, int(rows.max(initial=-1)) + 1)[rows]
+        return np.asarray(runs[:, _STOP] > runs[:, _START])
+
     def with_items(self, rows: Rows, tokens: Tokens) -> Self:
         """Give these items these tokens, and no others. The arrays are shared unless they have to grow."""
         needed = self.sizes[_ENTRY_COUNT] + len(tokens.rows)
