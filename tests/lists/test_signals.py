@@ -12,7 +12,7 @@ DAY = 86_400
 @pytest.fixture
 def shop(rather_on_sqlite):
     """A small log, so it has the default blend. Half of its users live in A and choose `a-` items."""
-    api = rather_on_sqlite.open()
+    api = rather_on_sqlite.open(catalogued_only=False)  # Only some of its goods have a title.
     api.send(two_clusters(users=60))
     api.call("POST", "/items", [{"item_id": f"b-{n}", "title": f"Alarm clock {n}"} for n in range(3)])
     api.call("POST", "/items", [{"item_id": f"a-{n}", "title": f"Thing{n}"} for n in range(30)])

@@ -37,9 +37,9 @@ PLACEMENTS = {
     "home": ("Home, first row", {"k": 8, "boost": [{"filter": ["sale=true"], "factor": 3}]}),
     "bestsellers": ("Home, second row", {"k": 4, "strategy": "bestsellers"}),
     "buy-again": ("Home, for customers", {"k": 4, "strategy": "again"}),
-    "goes-with": ("Product page", {"k": 3, "strategy": "together", "different": ["family"]}),
-    "alternatives": ("Product page", {"k": 4, "strategy": "similar", "same": ["category"], "different": ["family"]}),
-    "cart": ("Cart", {"k": 4, "strategy": "together", "different": ["family"], "fallback": "personalized"}),
+    "goes-with": ("Product page", {"k": 3, "strategy": "together", "same": ["colour"]}),
+    "alternatives": ("Product page", {"k": 4, "strategy": "similar", "same": ["category"]}),
+    "cart": ("Cart", {"k": 4, "strategy": "together", "fallback": "personalized"}),
 }
 
 
@@ -67,8 +67,7 @@ def stock(database: Database) -> None:
     apply_now(database, Change(events=sorted(entries, key=lambda entry: entry.time)))
     apply_now(database, Change(items=[_item(*good, random) for good in goods]))
     for name, (description, options) in PLACEMENTS.items():
-        stored = StoredPlacement(name, description, json.dumps(options | {"distinct_by": "family"}))
-        database.write(placements.save, stored)
+        database.write(placements.save, StoredPlacement(name, description, json.dumps(options)))
 
 
 def _order(thing: str, random: np.random.Generator) -> list[str]:

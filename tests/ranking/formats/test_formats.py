@@ -69,7 +69,7 @@ def test_a_network_refuses_inputs_of_another_width(model):
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [(b'"format": 2', b'"format": 9', "format 9"), (b'"half_lives": [10.0', b'"half_lives": [15.0', "half_lives")],
+    [(b'"format": 3', b'"format": 9', "format 9"), (b'"half_lives": [10.0', b'"half_lives": [15.0', "half_lives")],
 )
 def test_a_checkpoint_of_another_kind_is_refused_with_the_cause(old, new, cause):
     plain = gzip.decompress(write_checkpoint(LiveState.of(snapshot_of(NEWS))))
