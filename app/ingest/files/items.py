@@ -1,5 +1,6 @@
 """Importing the catalogue."""
 
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -62,24 +63,25 @@ class ItemImport(PatchImport[ItemPatch]):
         with errors_named_after(self._path):
             retirement = Retirement(self._scratch, self._table, database, self._options.replace)
             if not self._options.force:
-                edits = (edit for chunk in self._chunks() for edit in self._sync.edits(database, chunk))
-                Harm(self._scratch, self._table, self._options.replace).refuse(edits, retirement)
+                harm = Harm(database, self._table, self.size, self._options.replace)
+                for chunk in self._chunks():
+                    harm.add(self._sync.edits(database, chunk))
+                harm.refuse_if_great(retirement)
             return retirement
 
     def store(self, database: Database) -> int:
-        retirement, new = self.compare(database), 0
+        retirement, new, sync = self.compare(database), 0, self._sync
         if first := self._first_with_vector:
             new = self._store_vector_of(database, first)
         new += super().store(database)
         retirement.carry_out()
         if self._table.export.covers == "stock":
-            [(unknown,)] = self._scratch.run(
-                "SELECT count(*) FROM (SELECT id FROM ids EXCEPT SELECT id FROM stored WHERE catalogued)"
-            )
-            self.size -= unknown
-            self.outcome = f" Changed: {self._sync.changed:,}. Not in the catalogue, and left out: {unknown:,}."
+            self.size -= sync.unknown
+            self.outcome = f" Changed: {sync.changed:,}. Not in the catalogue, and left out: {sync.unknown:,}."
+            if not self.size:
+                raise InvalidError(f"{self._path}: holds the stock of no known item. Import the products first.")
         elif self._options.replace:
-            self.outcome = f" Changed: {self._sync.changed:,}. Retired: {retirement.size:,}."
+            self.outcome = f" Changed: {sync.changed:,}. Retired: {retirement.size:,}."
         return new
 
     def summary(self) -> str:
@@ -149,7 +151,8 @@ class ItemImport(PatchImport[ItemPatch]):
                 )
 
     def _fields(self, line: int, cells: Sequence[str | None]) -> Fields:
-        fields = super()._fields(line, cells)
+        # macOS writes an accent as a character of its own, which a filter would not match.
+        fields = super()._fields(line, [cell and unicodedata.normalize("NFC", cell) for cell in cells])
         if self._vectors is not None:
             fields["vector"] = self._vectors[self._lines.searchsorted(line)].tolist()
         return item_rows.tidied(fields)

@@ -38,6 +38,8 @@ class Sync:
             self._attributes |= {*attribute_names, *selection.attributes(), *table.columns.keys() & {FAMILY}}
         self._rules = fingerprint(replaces, self._lacks_stock, self._fields, sorted(self._attributes))
         self.changed = 0
+        self.unknown = 0
+        """How many of a stock file's items are not in the catalogue."""
 
     def edits(self, database: Database, chunk: Sequence[Staged]) -> list[Edit]:
         """An item whose row is the one that was last applied to it is passed over."""
@@ -60,6 +62,8 @@ class Sync:
 
     def store(self, database: Database, chunk: Sequence[Staged]) -> int:
         """Returns how many items were new."""
+        if self._covers == "stock":
+            self.unknown += len(chunk) - len(database.read(catalogue.catalogued_among, [row.id for row in chunk]))
         if not (edits := self.edits(database, chunk)):
             return 0
         patches = [edit.patch for edit in edits]
@@ -78,10 +82,10 @@ class Sync:
     def _change(self, row: Fields, before: Listing, retired_by: RetiredBy | None) -> Fields:
         given = row.get("attributes") or {}
         fields: Fields = dict.fromkeys(self._fields) | row
+        if self._replaces:
+            given = {name: _in_place_of(before.attributes.get(name), value) for name, value in given.items()}
         if attributes := dict.fromkeys(self._attributes & before.attributes.keys()) | given:
             fields["attributes"] = attributes
-        if self._replaces:
-            attributes |= {name: _in_place_of(before.attributes.get(name), value) for name, value in given.items()}
         awaits_stock = retired_by == "stock" and self._lacks_stock and not given.get("always_in_stock")
         if retired_by == "hand" or (awaits_stock and fields.get("available")):
             fields.pop("available", None)

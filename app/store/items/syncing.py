@@ -1,17 +1,27 @@
 """What an import of the catalogue needs to know of the stored items."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, and_, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, false, func, or_, select, true, union
 
 from app.domain import times
 from app.domain.items import RetiredBy
-from app.store.items.families import IS_PARENT
+from app.store.items.families import IS_PARENT, IS_VARIANT
 from app.store.sql import bulk
 from app.store.sql.tables import items
 
+Coverage = Literal["all", "products", "variants", "stock"]
+"""The part of a catalogue that a file holds, where a platform has a file for each."""
+
 _PAGE = 20_000
+# A parent is often made by hand, and leaves the lists with its last variant.
+_COVERED: dict[Coverage, ColumnElement[bool]] = {
+    "all": ~IS_PARENT,
+    "products": IS_VARIANT.is_not(true()),
+    "variants": IS_VARIANT,
+    "stock": false(),
+}
 
 
 class State(NamedTuple):
@@ -20,32 +30,42 @@ class State(NamedTuple):
     retired_by: RetiredBy | None
 
 
-class Standing(NamedTuple):
-    key: int
-    id: str
-    family: str | None
-    available: bool
-    catalogued: bool
-    is_listed: bool
-    is_described: bool
-    is_parent: bool
-
-
 def states(connection: Connection, ids: Collection[str]) -> dict[str, State]:
     query = select(*items.c["id", "row_digest", "retired_by"]).where(bulk.one_of(items.c.id))
     return {id_: State(*state) for id_, *state in connection.execute(query, bulk.values_parameter(ids)).all()}
 
 
-def standings(connection: Connection, after: int) -> list[Standing]:
-    """The page of items that follows this key."""
+def available_ids(connection: Connection, coverage: Coverage, after: str) -> Sequence[str]:
+    """The next page of those that such a file should have, in the database's order of ids."""
+    query = select(items.c.id).where(items.c.available, _COVERED[coverage], items.c.id > after)
+    return connection.scalars(query.order_by(items.c.id).limit(_PAGE)).all()
+
+
+def count_catalogued(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).where(items.c.catalogued)) or 0
+
+
+def count_listed(connection: Connection, only_catalogued: bool) -> tuple[int, int]:
+    """How many items can be in lists, and how many of those are more than an id."""
+    described = func.count(func.coalesce(*items.c["title", "categories", "attributes"]))
+    listed, of_those = connection.execute(select(func.count(), described).where(_is_listed(only_catalogued))).one()
+    return listed, of_those
+
+
+def listed_under(connection: Connection, names: Collection[str], only_catalogued: bool) -> Sequence[str]:
+    """The items that can be in lists, and have one of these names as their id or their family."""
+    listed = select(items.c.id).where(_is_listed(only_catalogued))
+    query = union(*(listed.where(bulk.one_of(column)) for column in items.c["id", "family"]))
+    return connection.scalars(query, bulk.values_parameter(names)).all()
+
+
+def _is_listed(only_catalogued: bool) -> ColumnElement[bool]:
     now = times.now()
-    is_listed = and_(
+    return and_(
         items.c.available,
         ~items.c.blocked,
+        items.c.catalogued if only_catalogued else true(),
         func.coalesce(items.c.published_at, now) <= now,
         or_(items.c.expires_at.is_(None), items.c.expires_at > now),
+        ~IS_PARENT,
     )
-    is_described = or_(*(column.is_not(None) for column in items.c["title", "categories", "attributes"]))
-    query = select(*items.c["key", "id", "family", "available", "catalogued"], is_listed, is_described, IS_PARENT)
-    page = query.where(items.c.key > after).order_by(items.c.key).limit(_PAGE)
-    return list(map(Standing._make, connection.execute(page).all()))

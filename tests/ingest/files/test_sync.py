@@ -137,6 +137,13 @@ def test_items_known_only_from_events_stop_a_first_catalogue_but_no_later_one(cl
     assert "Retired: 15." in cli.run("import-items", file(WHOLE), "--replace").stdout
 
 
+def test_text_is_the_same_in_either_unicode_form(cli, file):
+    cli.run("import-items", file("id,title,family\ncaf\xe9,Old,th\xe9\n"))
+    result = cli.run("import-items", file("id,title,family\ncafe\u0301,New,the\u0301\n"), "--replace")
+    assert "0 new, 1 known already. Changed: 1. Retired: 0." in result.stdout
+    assert cli.attribute("family") == {"caf\xe9": "th\xe9"}
+
+
 def test_a_blank_vector_is_cleared(cli, file):
     cli.run("import-items", file("id,vector\na,[1]\nb,[2]\n"))
     cli.run("import-items", file("id,vector\na,[1]\nb,\n"), "--replace")

@@ -31,6 +31,8 @@ _SOUNDS_LIKE_MONEY = re.compile(rf"(?i){_MONEY}")
 # `sale_price` is money, but `price_valid_until` need not be.
 _IS_MONEY = re.compile(rf"(?i)({_MONEY})$")
 _THOUSANDS_OR_DECIMALS = r"-?[1-9]\d{0,2}\.\d{3}"
+# Spreadsheets group thousands with these. People type a plain space, also in phone numbers.
+_NO_BREAK_SPACE = r"[\x{A0}\x{202F}]"
 _EITHER_WAY = rf"-?({_CURRENCY})?-?[1-9]\d{{0,2}}[.,]\d{{3}}({_CURRENCY})?"
 _SHOWS_MARK = rf"^(?:{_CURRENCY})?-?\d+(?:[.,]\d{{3}})*([.,])\d\d?(?:{_CURRENCY})?$"
 
@@ -60,25 +62,38 @@ class Numbers:
             return Reading(column.text)
 
         bare = f"regexp_replace({text}, {literal(_CURRENCY)}, '', 'g')"
-        [(mostly, points, commas, has_currency, currencies, has_both, has_comma, has_point, line, example)] = (
-            self.scratch.run(
-                f"""SELECT count_if(by_point OR by_comma OR text IS NULL) * 2 > count(*),
+        [
+            (
+                mostly,
+                points,
+                commas,
+                has_currency,
+                currencies,
+                has_both,
+                has_comma,
+                has_point,
+                is_grouped,
+                line,
+                example,
+            )
+        ] = self.scratch.run(
+            f"""SELECT count_if(by_point OR by_comma OR text IS NULL) * 2 > count(*),
                     bool_or(by_point AND NOT by_comma), bool_or(by_comma AND NOT by_point), bool_or(bare != text),
                     greatest({_count_kinds(_CURRENCY_CODES)}, {_count_kinds(_CURRENCY_SIGNS)}),
                     bool_or(',' IN bare AND '.' IN bare), bool_or(',' IN bare), bool_or('.' IN bare),
+                    bool_or(regexp_matches(bare, {literal(_NO_BREAK_SPACE)})),
                     min(line) FILTER (dressed), arg_min(text, line) FILTER (dressed)
                 FROM (SELECT line, {text} AS text, {dressed} AS dressed,
                         CASE WHEN {_matches(text, _AMOUNT)} THEN {bare} END AS bare,
                         {_matches("bare", _SPELLINGS["."])} AS by_point, {_matches("bare", _SPELLINGS[","])} AS by_comma
                     FROM {rows} WHERE {column.text} NOT NULL)"""
-            )
         )
         is_money = expected or has_currency or _SOUNDS_LIKE_MONEY.search(column.name)
-        seems_numeric = mostly and (is_money or has_comma or (has_point and decimal))
+        seems_numeric = mostly and (is_money or is_grouped or has_comma or (has_point and decimal))
         if not (expected or seems_numeric or _IS_MONEY.search(column.name)):
             return Reading(column.text)
         mark = {(True, False): ".", (False, True): ","}.get((points, commas)) if has_comma or has_point else "."
-        is_plainly_numbers = is_money or has_both or (commas and self.shape.delimiter != ",")
+        is_plainly_numbers = is_money or is_grouped or has_both or (commas and self.shape.delimiter != ",")
         place = f"{self.shape.unit} {line}: {column.name[:80]} {example[:80]!r}"
         if not decimal and not (mark and is_plainly_numbers):
             cure = "Pass --decimal . if a point marks decimals, or --decimal , if a comma does."

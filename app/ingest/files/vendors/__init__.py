@@ -20,6 +20,7 @@ from typing import Literal
 
 from app.domain.values import Strict
 from app.ingest.files.names import plain
+from app.store.items.syncing import Coverage
 
 Kind = Literal["events", "items"]
 
@@ -51,8 +52,7 @@ class Export(Strict):
     """Patterns that each match all the cells of a column, and show this export whatever its header's language."""
     needs: dict[str, str] = {}
     """Columns that must not hide behind a name in an unknown language, each with an SQL aggregate for when."""
-    covers: Literal["all", "products", "variants", "stock"] = "all"
-    """The part of a catalogue that the file holds, where a platform has a file for each."""
+    covers: Coverage = "all"
     stock: str | None = None
     """The column of quantities, if the platform may leave them to another file."""
     widens_at: str = "$^"
