@@ -1,6 +1,5 @@
 """Whether a file would harm most of the catalogue, as a broken export does and a night's changes do not."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,6 +10,7 @@ from app.domain import times
 from app.domain.items import Listing
 from app.domain.products import FAMILY, family_of
 from app.errors import InvalidError
+from app.ingest.files.item_hints import SOUNDS_LIKE_STOCK
 from app.ingest.files.names import listed
 from app.ingest.files.retirement import Retirement
 from app.ingest.files.sync import Edit
@@ -18,10 +18,6 @@ from app.ingest.files.table import Table
 from app.store.items import syncing
 from app.store.sql.database import Database
 
-SOUNDS_LIKE_STOCK = re.compile(
-    r"(?i)stock(?!.?code)|inventory|qty|quantity|availab|status|^(is.?)?published$|\b(is_?)?(in)?active|enabled|disabled"
-    r"|visib|hidden|deleted|discontinued|draft|archived|sold.?out"
-)
 # So few items can be changed on purpose, even if they are most of a catalogue.
 _FEW = 20
 _EXAMPLES = 3

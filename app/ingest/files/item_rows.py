@@ -6,8 +6,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from app.domain.products import FAMILY, SIZE
-from app.domain.values import parse_id
+from app.domain.products import FAMILY, SIZE, family_of
 from app.ingest.files.names import plain
 from app.ingest.files.patches import Fields
 
@@ -27,10 +26,9 @@ def tidied(fields: Fields) -> Fields:
     family, attributes = fields.pop(FAMILY, ""), fields.get("attributes") or {}
     if family == "" or not isinstance(attributes, dict):
         return fields
-    try:
-        attributes[FAMILY] = None if family is None else parse_id(family)
-    except ValueError as error:
-        raise ValueError(f"{FAMILY}: {error}") from None
+    attributes[FAMILY] = family_of({FAMILY: family})
+    if family is not None and attributes[FAMILY] is None:
+        raise ValueError(f"{FAMILY}: must be text or a whole number that could be an id")
     options = {option: value for name, value in attributes.items() if (option := _option(name))}
     fields["attributes"] = options | attributes
     return fields

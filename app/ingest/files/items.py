@@ -16,13 +16,11 @@ from app.domain.values import describe
 from app.errors import InvalidError
 from app.ingest.apply import apply_now
 from app.ingest.changes import Change
-from app.ingest.files import item_rows, vendors
+from app.ingest.files import item_hints, item_rows, vendors
 from app.ingest.files.cells import dates
 from app.ingest.files.cells.nested import json_or_text, split
-from app.ingest.files.conditions import is_mentioned
-from app.ingest.files.harm import SOUNDS_LIKE_STOCK, Harm
+from app.ingest.files.harm import Harm
 from app.ingest.files.headers import ITEM_FIELDS, Wanted
-from app.ingest.files.names import listed
 from app.ingest.files.options import Options, Reporter
 from app.ingest.files.patches import Fields, PatchImport, Staged
 from app.ingest.files.readers.scratch import Scratch
@@ -52,11 +50,11 @@ class ItemImport(PatchImport[ItemPatch]):
             self._vectors = _load_vectors(vectors, table) if vectors else None
             self._lines = scratch.duck.sql("SELECT DISTINCT line FROM cells ORDER BY line").fetchnumpy()["line"]
             super().__init__(scratch, table, reporter)
-            self._point_out_stock()
-            self._point_out_joined_categories()
+            item_hints.point_out(scratch, table, options)
             if options.replace and not self.size:
                 raise InvalidError("has no items, so it cannot be the whole catalogue. Nothing was stored or retired.")
-        self._sync = Sync(table, self._attribute_names, options.replace)
+        # A shop's options differ by product, so one product's say nothing about another's attributes.
+        self._sync = Sync(table, () if table.export.is_a_shops else self._attribute_names, options.replace)
 
     def compare(self, database: Database) -> Retirement:
         """Refuse a file that would do most of the catalogue harm. Returns the items that it would retire."""
@@ -128,27 +126,6 @@ class ItemImport(PatchImport[ItemPatch]):
         if field == "categories":
             return partial(split, separator=self._options.category_separator or "|")
         return json_or_text if field == "vector" else super()._interpreter(field)
-
-    def _point_out_stock(self) -> None:
-        table, options = self._table, self._options
-        conditions = f"{options.where or ''} {options.available_where or ''}"
-        names = list(filter(SOUNDS_LIKE_STOCK.search, table.selection.unaccounted_for()))
-        if names := [name for name in names if not is_mentioned(name, conditions)]:
-            table.warn(
-                f"{listed(names)} may hold stock or status, but has no say in which items are listed."
-                ' To give it one, pass a condition such as --available-where "stock > 0".'
-            )
-
-    def _point_out_joined_categories(self) -> None:
-        table, options = self._table, self._options
-        categories = table.columns.get("categories")
-        if categories and not options.category_separator and "categories" not in table.selection.mapped:
-            lists = f"regexp_matches({categories.text}, '^[^[|][^|]*[,;][^|]*$')"
-            for example, line in self._scratch.run(f"SELECT {categories.text}, line FROM kept WHERE {lists} LIMIT 1"):
-                table.warn(
-                    f"{example[:80]!r} ({table.shape.unit} {line}) is taken as one category."
-                    " If it is several, name what parts them with --category-separator."
-                )
 
     def _fields(self, line: int, cells: Sequence[str | None]) -> Fields:
         # macOS writes an accent as a character of its own, which a filter would not match.

@@ -116,7 +116,8 @@ class Mapping:
         if unknown and lacking:
             raise InvalidError(
                 f"looks like {export.name}, but has no column that is known to mean {listed(lacking)}."
-                f" These names are not known: {listed(unknown)}. Rename the columns, or export the file in English."
+                f" These names are not known: {listed(unknown)}. Rename the columns, export the file in English,"
+                " or say which items are listed with --available-where."
             )
 
     def _take_for(self, export: Export) -> None:
@@ -132,9 +133,9 @@ class Mapping:
         `parent_line` is the parent's line, or the row's own if it has none.
         """
         family = self.export.family
-        columns = [self._shape.columns[n] for names in family.columns for n, _ in self._find(names)] if family else []
         if not family:
             return
+        columns = [self._shape.columns[n] for names in family.columns for n, _ in self._find(names)]
         filled = " + ".join(["0", *(f"({column.text} NOT NULL)::INTEGER" for column in columns)])
         keys = f"""SELECT key::VARCHAR AS key, arg_max(line, (filled, -line)) AS parent_line
             FROM (SELECT line, {self.sql(family.key)} AS key, {filled} AS filled FROM cells) GROUP BY 1"""

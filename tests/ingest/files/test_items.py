@@ -113,6 +113,12 @@ def test_categories_and_stock_are_pointed_out_until_flags_settle_them(cli, file)
     assert "--available-where: " in cli.refusal("import-items", path, "--available-where", "stok > 0")
 
 
+def test_columns_in_another_language_are_pointed_out_with_their_flags(cli, file):
+    warnings = cli.run("import-items", file("ID;Nom;Catégorie;Quantité;Family\n1;Tasse;Cuisine;0;tasse\n")).stderr
+    for flag in "--title-column", "--category-column", "--available-where", "--family-column":
+        assert flag in warnings
+
+
 def test_repeated_ids_and_unnamed_columns_are_pointed_out(cli, file):
     path = file("1|Jug|12.5|\n2|Mug|4|\n1||5|\n")
     result = cli.run("import-items", path, "--no-header", "--item-column=1", "--title-column=2")

@@ -99,6 +99,13 @@ def test_the_names_in_a_column_of_attributes_count_as_columns(cli, file):
     assert cli.items()["a"].attributes == {"by_hand": 1, "box": {"width": 3}}
 
 
+def test_one_products_option_is_no_column_for_anothers_attributes(cli, file):
+    edit(cli, item_id="MUG", attributes={"material": "clay"})
+    rows = "Handle,Title,Variant SKU,Option1 Name,Option1 Value\ntee,Tee,TEE,Material,linen\nmug,Mug,MUG,,\n"
+    cli.run("import-items", file(rows), "--replace")
+    assert cli.attribute("material") == {"MUG": "clay", "TEE": "linen"}
+
+
 def table(header, cells, count=30):
     return f"id,{header}".rstrip(",") + "\n" + "".join(f"{n},{cells}".removesuffix(",") + "\n" for n in range(count))
 

@@ -79,6 +79,10 @@ class Export(Strict):
     lines_add_up: bool = False
     """Rows with one event id, item and time are lines of one order, and not repeats."""
 
+    @property
+    def is_a_shops(self) -> bool:
+        return self.harmless != ".*"
+
     def fits(self, names: Sequence[str]) -> bool:
         def is_present(pattern: str) -> bool:
             return any(matches(pattern, name) for name in map(self.in_english, names) if name)
