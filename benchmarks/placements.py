@@ -13,16 +13,16 @@ RULES = {
     "filter": ["price<=80"],
     "boost": [{"filter": ["sale=true"], "factor": 3}, {"category": ["aisle-7"], "factor": 0.3}],
     "pin": [{"item_id": "0", "position": 2}],
-    "distinct_by": "family",
+    "distinct_by": "brand",
 }
 PAGE = [{"placement": "rules"}, {"strategy": "bestsellers"}, {"strategy": "similar"}, {"strategy": "together"}]
 
 
 def describe_items(client, count):
-    """Neighbouring ids are places near each other, so a family's members compete for one list, as variants do."""
+    """Neighbouring ids are places near each other, so a brand's items compete for one list."""
     random = np.random.default_rng(0)
     items = [
-        {"item_id": str(n), "attributes": {"price": n % 100, "sale": bool(random.random() < 0.1), "family": n // 8}}
+        {"item_id": str(n), "attributes": {"price": n % 100, "sale": bool(random.random() < 0.1), "brand": n // 8}}
         | {"categories": [f"aisle-{n % 20}"]}
         for n in range(count)
     ]

@@ -1,5 +1,9 @@
+import ctypes
+import gc
 import os
+import platform
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -54,6 +58,16 @@ def pytest_collection_modifyitems(items):
         )
 
 
+def pytest_collection_finish():
+    """Thousands of short-lived services would spend a fifth of their time on collections and on fresh pages."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
+        for option, value in {trim_threshold: 2**29, mmap_threshold: 2**25, arena_max: 1}.items():
+            ctypes.CDLL(None).mallopt(option, value)
+
+
 def require(present, what):
     """Skip visibly where something is missing, except in CI, which must have everything."""
     if not present:
@@ -81,8 +95,19 @@ postgres = pytest.fixture(new_postgres, scope="session", name="postgres")
 own_postgres = pytest.fixture(new_postgres, name="own_postgres")
 
 
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("migrated") / "rather.db"
+    with closing(Database(f"sqlite:///{path}")) as database:
+        migrate(database)
+    return path
+
+
 @pytest.fixture
-def sqlite_url(tmp_path):
+def sqlite_url(tmp_path, request):
+    """For a test of an open database, the file is copied, since migrating takes longer than most tests."""
+    if {"api", "cli", "either", "database"} & {*request.fixturenames} and "start_from" not in request.fixturenames:
+        shutil.copy(request.getfixturevalue("migrated_file"), tmp_path / "rather.db")
     return f"sqlite:///{tmp_path}/rather.db"
 
 

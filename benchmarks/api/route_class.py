@@ -15,7 +15,7 @@ from fastapi import APIRouter, Depends, FastAPI, Query, Request
 from fastapi.routing import APIRoute
 from starlette.types import Message
 
-from app.api.http.caller import Role, admit
+from app.api.http.caller import Role, identify
 from app.api.http.inputs import OneOrMany
 from app.api.http.load import Load
 from app.api.http.routing import Route
@@ -31,6 +31,7 @@ ROUNDS, REQUESTS = 9, 500
 SETTINGS = Settings(database_url="sqlite:///never-opened.db")
 STATE = {"service": Service(SETTINGS), "load": Load()}
 LIST: Recommendations = {
+    "recommendation_id": "0",
     "user_id": "ana",
     "model_version": 1,
     "strategy": "personalized",
@@ -57,7 +58,7 @@ async def post_interactions(body: OneOrMany[Event]) -> Receipt:
 
 
 async def check_key(request: Request) -> None:
-    admit(SETTINGS, request.scope, Role.API_KEY)
+    identify(SETTINGS, request.scope, Role.API_KEY)
 
 
 def application(route_class: type[APIRoute], *dependencies: Callable[..., Any]) -> FastAPI:

@@ -1,6 +1,7 @@
 """Rather installed from a wheel, far from the checkout, with nothing but what it declares."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,6 +28,18 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
+def lend_kernels(environment):
+    """Numba takes a cached kernel if its version and the source's date agree. So only the lowest versions compile."""
+    [installed] = environment.glob("lib/*/site-packages/app")
+    for cached in (ROOT / "app").rglob("*.nb[ic]"):
+        source = cached.parent.parent / f"{cached.name.partition('.')[0]}.py"
+        copy = installed / source.relative_to(ROOT / "app")
+        if source.exists():
+            (copy.parent / "__pycache__").mkdir(exist_ok=True)
+            shutil.copy(cached, copy.parent / "__pycache__")
+            shutil.copystat(source, copy)
+
+
 def write_files(folder):
     (folder / "app.py").write_text("raise SystemExit('A file of the user was taken for the package.')")
     rows = [f"{event['user_id']},{event['item_id']},2024-03-01 10:00" for event in two_clusters()]
@@ -41,10 +54,11 @@ def write_files(folder):
 
 @pytest.mark.parametrize(("versions", "kind"), [("pinned", "sqlite"), ("lowest", "postgres")])
 def test_a_wheel_migrates_imports_trains_and_serves(wheel, versions, kind, request, tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_OPT", "0")  # Each install compiles anew, and has little to compute.
+    monkeypatch.setenv("NUMBA_OPT", "0")  # What is compiled anew has little to compute.
     programs = tmp_path / "venv/bin"
     subprocess.run([UV, "venv", "--python", sys.executable, programs.parent], check=True)
     subprocess.run([UV, "pip", "install", "--python", programs / "python", *VERSIONS[versions], wheel], check=True)
+    lend_kernels(programs.parent)
     write_files(tmp_path)
 
     with Deployment(request.getfixturevalue(f"{kind}_url"), tmp_path, programs / "rather") as rather:
