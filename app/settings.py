@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.domain.events import EventType, Weight
+from app.domain.money import Currency
 from app.domain.values import describe
 from app.domain.vocabulary import Vocabulary
 from app.errors import InvalidError
@@ -45,6 +46,8 @@ class Settings(BaseSettings):
     event_aliases: Annotated[dict[EventType, EventType], NoDecode, _json_object('{"hide": "dislike"}')] = {}
     catalogued_only: bool | None = None
     attribution_days: float = Field(7, gt=0, le=365)
+    currency: Currency | None = None
+    segment_traits: Annotated[frozenset[str], NoDecode] = frozenset()
     retention_days: float | None = Field(None, gt=0, le=100_000)
 
     train_interval: float = Field(600, ge=0, le=1e9)
@@ -82,6 +85,11 @@ class Settings(BaseSettings):
     @classmethod
     def _split_hosts(cls, hosts: object) -> object:
         return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
+
+    @field_validator("segment_traits", mode="before")
+    @classmethod
+    def _split_names(cls, names: object) -> object:
+        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
 
     @property
     def vocabulary(self) -> Vocabulary:

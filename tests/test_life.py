@@ -44,7 +44,7 @@ LOWERED = {
 }
 TYPES = {"view": 10, "purchase": 6, "add_to_cart": 2, "impression": 5, "dislike": 1, "refund": 1, "remove_from_cart": 1}
 STEPS = {"trade": 5, "stock": 2, "retire": 1, "train": 8, "restart": 1, "roll_back": 1, "unpin": 2, "merge": 2}
-STEPS |= {"take_back": 1, "erase": 1, "purge": 1, "move": 1}
+STEPS |= {"take_back": 1, "erase": 1, "purge": 1, "move": 1, "order": 2}
 START, TASTES, PATIENCE = 1_700_000_000, 3, 20
 
 
@@ -53,7 +53,7 @@ class Life:
         self.rather, self.random, self.new_database = rather, Random(seed), new_database
         rather.settings |= {"model": "sequential", "factors": 16, "epochs": 2, "history_cache_mb": 0.02}
         self.users, self.items, self.now = ["regular"], [], START
-        self.runs, self.live = [], rather.open()
+        self.orders, self.runs, self.live = 0, [], rather.open()
 
     def trade(self, visits=6):
         """Some of the users are new, and one item is known only from events."""
@@ -81,6 +81,16 @@ class Life:
         ]
         self.live.call("POST", "/items", described)
         self.live.call("PUT", f"/users/{self.random.choice(self.users)}", {"attributes": {"club": count}})
+
+    def order(self):
+        """A new order, and a change to the one before: a line goes, one is refunded, and it may change hands."""
+        self.orders += 1
+        for number, size, refunded in (self.orders, 3, 0), (self.orders - 1, 2, 5):
+            lines = [{"item_id": item, "value": 5} for item in self.items[number : number + size]]
+            lines[0]["refunded"] = refunded
+            order = {"user_id": self.random.choice(["regular", self.users[-1]]), "timestamp": self.now, "lines": lines}
+            self.live.call("PUT", f"/orders/{number}", order)
+            self.answers(self.live)
 
     def retire(self):
         self.live.call("DELETE", f"/items/{self.random.choice(self.items[:20])}")

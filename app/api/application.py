@@ -13,13 +13,26 @@ from app.api.http.load import Load
 from app.api.http.middleware import Middleware
 from app.api.http.routing import dispatcher
 from app.api.openapi import add_documentation
-from app.api.routes import attributes, feedback, items, lists, models, operations, placements, results, segment, users
+from app.api.routes import (
+    attributes,
+    feedback,
+    items,
+    lists,
+    models,
+    operations,
+    orders,
+    people,
+    placements,
+    results,
+    segment,
+    users,
+)
 from app.api.service import Service
 from app.logs import configure_logging
 from app.settings import Settings
 
 DESCRIPTION = "Post what your users do, and get back what each would rather see next."
-_SUBJECTS = lists, feedback, segment, items, users, placements, results, attributes, models, operations
+_SUBJECTS = lists, feedback, segment, items, orders, users, people, placements, results, attributes, models, operations
 
 
 def create_app(settings: Settings, owns_process: bool = False) -> FastAPI:

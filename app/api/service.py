@@ -81,8 +81,8 @@ class Service:
 
     async def apply(self, change: Change) -> Receipt:
         receipt = await self._writer.apply(change)
-        if change.events:
-            metrics.count_events(receipt.new_events, max(len(change.events) - receipt.new_events, 0))
+        if size := len(change.events) + sum(update.size for update in change.orders):
+            metrics.count_events(receipt.new_events, max(size - receipt.new_events - receipt.erased, 0))
         if change.merges or change.logins:
             await self.tracker.flush_exposures()
         return receipt

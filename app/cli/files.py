@@ -34,6 +34,9 @@ Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, for
 NoHeader = Annotated[bool, Option("--no-header", help="The first line is data.")]
 Where = Annotated[str | None, Option(help="Keep the rows that meet an SQL condition: 'rating >= 4'.")]
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="List bad rows and go on without them.")]
+KeepColumn = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Store this column of a shop's export too. It can be repeated.")
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Show how the file is understood, and store nothing.")]
 
 
@@ -48,6 +51,7 @@ def import_events(
     event_id_column: Column = None,
     value_column: Column = None,
     recommendation_id_column: Column = None,
+    order_id_column: Column = None,
     type_: Annotated[str | None, Option("--type", metavar="NAME", help="The type of every event.")] = None,
     time_format: TimeFormat = None,
     timezone: Timezone = "UTC",
@@ -74,11 +78,14 @@ def import_events(
         "event_id": event_id_column,
         "value": value_column,
         "recommendation_id": recommendation_id_column,
+        "order_id": order_id_column,
     }
     if type_ is not None and (type_column or not type_):
         raise BadParameter("takes a name, and cannot go with --type-column.", param_hint="--type")
     options = Options(columns, not no_header, delimiter, encoding, sheet, time_format, timezone, where, skip_bad_rows)
-    options = replace(options, quotes=quotes, decimal=decimal, type=type_, vocabulary=_vocabulary())
+    settings = Settings.from_environment()
+    options = replace(options, quotes=quotes, decimal=decimal, type=type_)
+    options = replace(options, vocabulary=settings.vocabulary, traits=settings.segment_traits)
     with open_scratch() as scratch:
         _finish(EventImport(scratch, files, options, _reporter(dry_run)), "events", dry_run)
 
@@ -91,9 +98,7 @@ def import_items(
     title_column: Column = None,
     category_column: Column = None,
     family_column: Column = None,
-    keep_column: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Store this column of a shop's export too. It can be repeated.")
-    ] = None,
+    keep_column: KeepColumn = None,
     category_separator: Annotated[str | None, Option(help="What stands between categories, if not '|'.")] = None,
     available_where: Annotated[str | None, Option(help="An SQL condition for being available: 'stock > 0'.")] = None,
     whole: Annotated[bool, Option("--replace", help="The file is the whole catalogue: retire what it lacks.")] = False,
@@ -131,6 +136,7 @@ def import_items(
 def import_users(
     file: Annotated[Path, Argument(metavar="FILE", help=_FORMATS)],
     user_column: Column = None,
+    keep_column: KeepColumn = None,
     delimiter: Delimiter = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
@@ -147,7 +153,7 @@ def import_users(
 
     columns = {"user_id": user_column}
     options = Options(columns, not no_header, delimiter, encoding, sheet, where=where, skip_bad_rows=skip_bad_rows)
-    options = replace(options, quotes=quotes, decimal=decimal)
+    options = replace(options, quotes=quotes, decimal=decimal, kept_columns=keep_column or ())
     with open_scratch() as scratch:
         _finish(UserImport(scratch, file, options, _reporter(dry_run)), "users", dry_run)
 
@@ -202,5 +208,6 @@ def _finish(checked: "EventImport | PatchImport[Any]", what: str, dry_run: bool)
     settings = Settings.from_environment()
     with migrated_database(settings) as database, Lease(database, IMPORT, settings.lease_seconds).kept():
         new = checked.store(database)
-    counts = f"{new:,} new, {checked.size - new:,} known already"
+    counts = f"{new:,} new, {max(checked.size - new - checked.erased, 0):,} known already"
+    counts += f", {checked.erased:,} dropped since their users were erased" if checked.erased else ""
     print(f"Imported {checked.size:,} {what}: {counts}.{checked.outcome}{skipped}")

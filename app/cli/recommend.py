@@ -12,7 +12,7 @@ from app.domain.strategies import Strategy
 from app.domain.values import describe, parse_id
 from app.errors import InvalidError
 from app.settings import Settings
-from app.store.events import history
+from app.store import history
 
 Repeatable = Annotated[list[str] | None, Option(help="Repeatable.")]
 Output = Annotated[Path | None, Option(metavar="FILE", help=".csv or .parquet. Omitted: CSV on stdout.")]

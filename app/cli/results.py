@@ -17,8 +17,8 @@ from app.settings import Settings
 
 _FORMATS = {"lists": ",", "clicks": ",", "click_rate": ".1%", "conversions": ",", "revenue": ",.2f"}
 _OTHER_SETTINGS = (
-    "these figures are as the API last counted them, with another RATHER_ATTRIBUTION_DAYS, RATHER_EVENT_WEIGHTS or"
-    " RATHER_EVENT_ALIASES than here. An API that starts with new ones counts again."
+    "these figures are as the API last counted them, with another RATHER_ATTRIBUTION_DAYS, RATHER_CURRENCY,"
+    " RATHER_EVENT_WEIGHTS or RATHER_EVENT_ALIASES than here. An API that starts with new ones counts again."
 )
 
 commands = Typer()
@@ -43,7 +43,7 @@ def report(
     with migrated_database(settings) as database:
         if is_ours := database.read(is_kept_under, settings):
             catch_up_now(database, settings)
-        found = database.read(read_report, query)
+        found = database.read(read_report, query, settings.currency)
     if not is_ours:
         found["stale"] = True
         stderr.print(f"Warning: {_OTHER_SETTINGS}")
@@ -51,7 +51,10 @@ def report(
         print(to_json(found).decode())
         return
     _print_table(list(dict.fromkeys(query.by)), [*found["rows"], {query.by[0]: "All", **found["all_lists"]}])
-    print(f"Revenue in all, credited or not: {found['total_revenue']:,.2f}", found["note"], sep="\n")
+    print(f"Revenue in all, credited or not: {found['total_revenue']:,.2f} {found['currency'] or ''}".rstrip())
+    if found["orders_in_other_currencies"]:
+        print(f"Orders in other currencies, which are left out of revenue: {found['orders_in_other_currencies']:,}")
+    print(found["note"])
     if found["unknown_ids"]:
         print(f"Events with a recommendation_id that was never issued here: {found['unknown_ids']:,}")
 

@@ -8,12 +8,12 @@ from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
 from pydantic_core import to_json
 
 from app.domain import times
+from app.domain.money import Currency, Money
 from app.domain.values import Attributes, Id, Strict, Time
 
 DEFAULT_TYPE = "interaction"
 IMPRESSION = "impression"
 DISLIKE = "dislike"
-MAX_VALUE = 1e12
 MAX_TYPES = 1000
 # Above the length of any that is issued, which grows with its placement's name.
 _LONGEST_RECOMMENDATION_ID = 1500
@@ -26,13 +26,7 @@ def _refuse_future(time: int) -> int:
     return time
 
 
-def _refuse_negative(value: float) -> float:
-    if value < 0:
-        raise ValueError("must not be negative; send money that goes back as a `refund`, with a positive value")
-    return value
-
-
-def _as_storable(sent: object) -> str | None:
+def as_storable(sent: object) -> str | None:
     """It has come by way of a browser and may be anything, which must not cost the event."""
     if sent is None:
         return None
@@ -42,8 +36,7 @@ def _as_storable(sent: object) -> str | None:
 EventType = Annotated[Id, AfterValidator(str.lower)]
 EventTime = Annotated[Time, AfterValidator(_refuse_future)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Money = Annotated[float, Field(le=MAX_VALUE, allow_inf_nan=False), AfterValidator(_refuse_negative)]
-RecommendationId = Annotated[str | None, PlainValidator(_as_storable), WithJsonSchema({"type": ["string", "null"]})]
+RecommendationId = Annotated[str | None, PlainValidator(as_storable), WithJsonSchema({"type": ["string", "null"]})]
 
 
 class Entry(NamedTuple):
@@ -59,6 +52,8 @@ class Entry(NamedTuple):
     fingerprint: int | None
     value: float | None = None
     recommendation_id: str | None = None
+    order_id: str | None = None
+    currency: str | None = None
 
 
 def fingerprint(*parts: object) -> int:
@@ -83,9 +78,13 @@ class Event(Strict):
     attributes: Attributes | None = None
     """Stored and returned, never trained on."""
     value: Money | None = None
-    """The money of the whole line, in one currency. On a `return` or `refund` it subtracts."""
+    """The money of the whole line. On a `return` or `refund` it subtracts, and on a view or a cart it is no revenue."""
     recommendation_id: RecommendationId = None
     """That of the list on which the user clicked."""
+    order_id: Id | None = None
+    """Makes a purchase or a refund part of this order, which counts once whoever reports it."""
+    currency: Currency | None = None
+    """That of `value`. Omitted means the shop's own."""
 
     def entry(self, default_time: int) -> Entry:
         return Entry(
@@ -99,15 +98,6 @@ class Event(Strict):
             None if self.event_id is None else fingerprint(self.event_id, self.item_id, self.type),
             self.value,
             self.recommendation_id,
+            self.order_id,
+            self.currency,
         )
-
-
-class Refund(NamedTuple):
-    """One that names its order. What it gives back depends on the order, and on that order's earlier refunds."""
-
-    name: str
-    order_id: str
-    event: Event
-    """For a whole order, its item stands for all of the order's, and its value is the most that it gives back."""
-    quantity: float | None
-    """None for the whole order."""

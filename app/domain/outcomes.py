@@ -6,9 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-MILLIONTHS = 1_000_000
-"""Money is counted in these, so that what is added can be taken away again exactly."""
-
 
 class Outcome(NamedTuple):
     """Stored in this order."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -17,6 +18,8 @@ MAX_ATTRIBUTE_BYTES = 64 * 1024
 MILLISECONDS_FROM = 1e11
 
 _ID = re.compile(r"(?!\.\.?\Z)[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,256}")
+# No character comes apart into more than four.
+_LONGEST_DECOMPOSED_ID = 4 * 256
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _EARLIEST, _LATEST = times.from_datetime(datetime.min), times.from_datetime(datetime.max)
 _PROBLEMS_SHOWN = 3
@@ -29,11 +32,17 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
+def normal(text: str) -> str:
+    """Unicode writes "é" as one character or as two, and macOS favours two. Ids take the composed form, NFC."""
+    return unicodedata.normalize("NFC", text)
+
+
 def parse_id(value: object) -> str:
     if type(value) is int:
         value = str(value)
     if not isinstance(value, str):
         raise ValueError("must be text or a whole number")
+    value = value if value.isascii() or len(value) > _LONGEST_DECOMPOSED_ID else normal(value)
     if not _ID.fullmatch(value):
         raise ValueError("must be 1 to 256 characters, with no control characters, and not '.' or '..'")
     return value

@@ -1,5 +1,6 @@
 """What each type of event means: the type that it acts as, and its weight."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,9 +8,9 @@ from typing import NamedTuple
 
 from app.domain.events import DISLIKE, IMPRESSION
 
-PURCHASE = "purchase"
+PURCHASE, REFUND = "purchase", "refund"
 # These cancel a purchase as a sign of liking.
-RETURNS = ("return", "refund")
+RETURNS = ("return", REFUND)
 
 _ORDINARY_WEIGHT = 1.0
 _DEFAULT_WEIGHTS = {
@@ -21,6 +22,7 @@ _DEFAULT_WEIGHTS = {
     "refund": 0.0,
     "remove_from_cart": 0.0,
 }
+_CANCELLATION_PHRASES = "order cancelled, order canceled, cancelled order, canceled order"
 # Each phrase stands for itself with its words joined by a space, an underscore, a hyphen or nothing.
 _USUAL_PHRASES = {
     "view": "viewed, view item, view product, view content, product view, product viewed, viewed product, detail view",
@@ -28,23 +30,29 @@ _USUAL_PHRASES = {
     "like": "liked, upvote, thumbs up, favorite, favourite",
     "bookmark": "bookmarked, wishlist, add to wishlist, added to wishlist, product added to wishlist",
     "add_to_cart": "add to cart, added to cart, add to basket, add to bag, cart, cart add, product added,"
-    " product added to cart",
+    " product added to cart, wishlist product added to cart",
     "remove_from_cart": "remove from cart, removed from cart, remove from basket, remove from bag, cart remove,"
     " product removed, product removed from cart",
     PURCHASE: "purchased, buy, bought, transaction, order, ordered, order completed, completed order, order placed,"
-    " placed order, ordered product, checkout completed, purchase complete, ecommerce purchase",
+    " placed order, ordered product, checkout completed, purchase complete, ecommerce purchase, order created",
     "return": "returned, order returned, product returned",
-    "refund": "refunded, order refunded, refunded order, order cancelled, order canceled, cancelled order",
+    REFUND: f"refunded, order refunded, refunded order, {_CANCELLATION_PHRASES}",
     IMPRESSION: "impressions, shown, product impression, view item list, product list viewed, skip, skipped",
     DISLIKE: "disliked, downvote, thumbs down, hide, hidden, dismiss, dismissed, not interested, report, reported,"
     " block, blocked, unfollow, unfollowed",
 }
-_DEFAULT_ALIASES = {
-    joint.join(phrase.split()): target
-    for target, phrases in _USUAL_PHRASES.items()
-    for phrase in phrases.split(",")
-    for joint in (" ", "_", "-", "")
-}
+_INTEREST = re.compile(
+    r"view|click|cart|basket|wish|bookmark|like|checkout|search|share|compare|rating|(payment|shipping).?info"
+    r"|(?<![a-z])(rate|read|play|watch|open|visit|select|save|follow|comment)(e?d)?(?![a-z])"
+)
+
+
+def _spellings(phrases: str) -> set[str]:
+    return {joint.join(phrase.split()) for phrase in phrases.split(",") for joint in (" ", "_", "-", "")}
+
+
+_DEFAULT_ALIASES = {name: target for target, phrases in _USUAL_PHRASES.items() for name in _spellings(phrases)}
+_CANCELLATIONS = _spellings(_CANCELLATION_PHRASES)
 
 
 class Meaning(NamedTuple):
@@ -70,6 +78,18 @@ class Vocabulary:
         return Meaning(acts_as, self.weights.get(acts_as, _DEFAULT_WEIGHTS.get(acts_as, _ORDINARY_WEIGHT)))
 
     def acts_as(self, name: str) -> str:
+        return self._path(name)[-1]
+
+    def cancels(self, name: str) -> bool:
+        """Whether it undoes a whole order."""
+        return not _CANCELLATIONS.isdisjoint(self._path(name))
+
+    def is_mere_interest(self, name: str) -> bool:
+        """Whether it is a step before buying, whose `value` is only a price."""
+        acts_as = self.acts_as(name)
+        return bool(_INTEREST.search(_DEFAULT_ALIASES.get(acts_as, acts_as)))
+
+    def _path(self, name: str) -> list[str]:
         """Follow aliases to a type that has none, is its own alias, or was given a weight of its own."""
         path = [name]
         while name not in self.weights and (alias := self.aliases.get(name, _DEFAULT_ALIASES.get(name, name))) != name:
@@ -77,7 +97,7 @@ class Vocabulary:
                 circle = " -> ".join([*path, alias])
                 raise ValueError(f"goes round in a circle ({circle}); make one of these its own alias")
             path.append(name := alias)
-        return name
+        return path
 
     @cached_property
     def known_names(self) -> set[str]:

@@ -1,12 +1,15 @@
 """The one type of change. HTTP, files and Segment only translate into it, and `apply` has all the rules."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
-from app.domain.events import Entry, Refund
+from app.domain.events import Entry
 from app.domain.items import ItemPatch, RetiredBy
+from app.domain.orders.facts import OrderUpdate
+from app.domain.people import Login, Traits
 from app.domain.users import UserPatch
 from app.store.sql.commits import Commit
 
@@ -41,23 +44,33 @@ class Change:
     """Items that a file's events will name, each with the time of its earliest."""
     items: Sequence[ItemPatch] = ()
     retired: Collection[str] = ()
-    events: Sequence[Entry] = ()
-    users: Sequence[UserPatch] = ()
-    logins: Sequence[tuple[str, str]] = ()
-    """Pairs of a visitor and a user. Unlike a merge, a login is remembered."""
+    logins: Sequence[Login] = ()
     merges: Sequence[tuple[str, str]] = ()
-    refunds: Sequence[Refund] = ()
+    """Pairs of a source and a target. Unlike a login, a merge is never refused, and covers only the source's past."""
+    events: Sequence[Entry] = ()
+    orders: Sequence[OrderUpdate] = ()
+    users: Sequence[UserPatch] = ()
+    traits: Sequence[Traits] = ()
     take_backs: Sequence[TakeBack] = ()
     purged: Collection[str] = ()
-    erased: Collection[str] = ()
+    erased: Mapping[str, int] = field(default_factory=dict)
+    """Any id of each user, with the time of the request, by which one that is sent again is known."""
 
     replaces: bool = False
     """Whether `items` and `users` take the place of what is stored, and are not merged into it."""
     retired_by: RetiredBy = "hand"
     row_digests: Mapping[str, int] | None = None
     """For items from a file: the digest of each one's rows, by which the next sync passes them over."""
+    users_are_untimed: bool = False
+    """Whether `users` come from a file, which may be older than a merge or an erasure."""
+    currency: str | None = None
+    """The first that a file names."""
+    accounts: Collection[str] = ()
+    """Ids that a tracker gave as those of users. No login merges them away."""
     visitors: Collection[str] = ()
-    """Ids that stand for the user whom they have logged in as, if any."""
+    """Ids that it gave as those of visitors."""
+    clock_lags: Mapping[str, int] = field(default_factory=dict)
+    """For each id whose device's clock was slow, the most that was added to its times."""
     ignored: Ignored | None = None
     """For a sender that cannot take a refusal: what is of no use is noted here, and the rest is stored."""
     follows: "Receipt | None" = None
@@ -66,9 +79,22 @@ class Change:
     @property
     def has_only_events(self) -> bool:
         """Then it is one short transaction, which it can share with others."""
-        is_edit = self.first_heard or self.items or self.retired or self.users or self.logins or self.refunds
-        is_rewrite = self.merges or self.take_backs or self.purged or self.erased
-        return bool(self.events) and not (is_edit or is_rewrite or (self.ignored and self.ignored.counts))
+        is_rewrite = self.take_backs or self.purged or self.erased
+        return bool(self.events) and not (self.has_edits or is_rewrite or (self.ignored and self.ignored.counts))
+
+    @property
+    def has_edits(self) -> bool:
+        of_items = self.first_heard or self.items or self.retired
+        return bool(of_items or self.logins or self.merges or self.orders or self.users or self.traits)
+
+    def user_ids(self) -> Iterator[str]:
+        """All whose links may matter."""
+        for part in self.events, self.orders, self.users, self.traits:
+            yield from (one.user_id for one in part if one.user_id)
+        for login in self.logins:
+            yield from (login.visitor_id, login.user_id)
+        yield from chain.from_iterable(self.merges)
+        yield from self.accounts
 
 
 @dataclass(slots=True)
@@ -77,6 +103,10 @@ class Receipt:
     new_items: int = 0
     changed_items: int = 0
     new_users: int = 0
+    changed_orders: int = 0
+    """Those that were known before."""
+    erased: int = 0
+    """Events, lines, logins and users' attributes that were dropped, since their user or their order was erased."""
     commit: Commit = field(default=Commit(0, 0))
     item_keys: dict[str, int] = field(default_factory=dict)
     """Of an import's items so far, so that its later pieces need not look them up."""

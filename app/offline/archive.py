@@ -20,7 +20,6 @@ from app.store.archive import Row
 from app.store.events import counts
 from app.store.sql.database import Connection, Database, Transaction
 from app.store.sql.head import Head, read_head
-from app.store.sql.settling import find_families, settle, sum_revenue_exactly
 from app.store.training import blobs
 
 MANIFEST = "manifest.json"
@@ -93,12 +92,10 @@ def restore(database: Database, folder: Path, reporter: Reporter) -> Manifest:
                 archive.add(transaction, table, columns, rows)
                 done += len(rows)
                 advance(done / sum(manifest.rows.values()))
-        if manifest.format < _FIRST_SETTLED_FORMAT:
-            settle(transaction.connection)
-            find_families(transaction.connection)
-            sum_revenue_exactly(transaction.connection)
         vars(transaction.head).update(manifest.head)
         transaction.head.trend_blob = add_blob(_TREND) if manifest.head["trend_blob"] else None
+        if manifest.format < _FIRST_SETTLED_FORMAT:
+            archive.settle_release(transaction)
 
     with reporter.progress("Restoring") as advance:
         database.write(fill, advance)

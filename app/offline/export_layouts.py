@@ -53,6 +53,9 @@ class Layout:
         names = {**self.tables, **tables}
         return Layout(self.head + head, {name: {**self.tables.get(name, {}), **tables.get(name, {})} for name in names})
 
+    def without(self, table: str) -> "Layout":
+        return Layout(self.head, {name: columns for name, columns in self.tables.items() if name != table})
+
     def encode(self, table: str, rows: list[Row]) -> bytes:
         for column, spelling in self._spelt(table):
             for row in rows:
@@ -123,8 +126,17 @@ _FORMAT_3 = _FORMAT_2.extended(
 )
 
 # It may also have several rows of credits for one user.
-_FORMAT_4 = _FORMAT_3.extended(
-    head=(), tables={"runs": _columns("scope", "scope_reason"), "items": _columns("blocked", "retired_by", "family")}
+_FORMAT_4 = _FORMAT_3.without("logins").extended(
+    head=("has_links", "currency"),
+    tables={
+        "runs": _columns("scope", "scope_reason"),
+        "items": _columns("blocked", "retired_by", "family"),
+        "users": _columns("is_account", trait_times=_JSON),
+        "events": _columns("order_id", "currency"),
+        "results": _columns("foreign_orders"),
+        "orders": _columns("id", "number", "user_key", "time", "position", changed_at=_TIME, state=_JSON),
+        "links": _columns("digest", "time", "is_login", "user_key", "erased_at"),
+    },
 )
 
 LAYOUTS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_3, 4: _FORMAT_4}

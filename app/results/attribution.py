@@ -1,11 +1,12 @@
 """From one user's events to what they add to reports and experiments, in whatever order the events came."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from app.domain import recommendation_ids, times
-from app.domain.outcomes import MILLIONTHS, Outcome
+from app.domain.money import to_millionths
+from app.domain.outcomes import Outcome
 from app.domain.recommendation_ids import NO_MODEL, NO_PLACEMENT, Origin, ServedList
 from app.domain.vocabulary import PURCHASE, RETURNS, Vocabulary
 from app.store.books.credits import Deed
@@ -20,59 +21,115 @@ _NO_LIST = Origin(NO_MODEL, 0, NO_PLACEMENT, UNCREDITED)
 class Step(NamedTuple):
     """What an event means for the results."""
 
-    time: int
-    item_key: int
+    deed: Deed
     clicked: ServedList | None
     has_unknown_id: bool
     is_conversion: bool
+    is_foreign: bool
+    """Its money is in another currency than the shop's."""
     revenue: int
+    undoes: int | None = None
+    """For a refund, the position of its purchase."""
+
+    @property
+    def time(self) -> int:
+        return self.deed.time
 
 
 class Interpreter:
-    def __init__(self, type_names: Sequence[str], vocabulary: Vocabulary, signing_key: int) -> None:
+    def __init__(
+        self, type_names: Sequence[str], vocabulary: Vocabulary, signing_key: int, currency: str | None
+    ) -> None:
         meanings = list(enumerate(map(vocabulary.meaning, type_names)))
-        self.purchases = {key for key, meaning in meanings if meaning.acts_as == PURCHASE}
-        self._returns = {key for key, meaning in meanings if meaning.acts_as in RETURNS}
-        self.positives = {key for key, meaning in meanings if meaning.weight > 0} - self._returns
-        self._signing_key = signing_key
+        self._purchases = {key for key, meaning in meanings if meaning.acts_as == PURCHASE}
+        self.returns = {key for key, meaning in meanings if meaning.acts_as in RETURNS}
+        self.money = self._purchases | self.returns
+        self.positives = {key for key, meaning in meanings if meaning.weight > 0} - self.returns
+        self._interests = {key for key, name in enumerate(type_names) if vocabulary.is_mere_interest(name)}
+        self._signing_key, self._currency = signing_key, currency
 
     def steps(self, deeds: Iterable[Deed]) -> list[Step]:
-        """By time. Many shops stamp whole seconds, so a click comes before all else at its time."""
-        in_order = map(self._step, sorted(deeds, key=lambda deed: deed.position))
-        return sorted(in_order, key=lambda step: (step.time, step.clicked is None))
+        """By time. Many shops stamp whole seconds, so at one time clicks come first, and refunds last."""
+        steps, purchases = list(map(self._step, deeds)), _Purchases()
+        steps.sort(key=lambda one: (one.time, not one.clicked, one.deed.type_key in self.returns, one.deed.position))
+        if not any(step.deed.type_key in self.returns for step in steps):
+            return steps
+        return [purchases.refund(step) if step.deed.type_key in self.returns else purchases.add(step) for step in steps]
 
     def _step(self, deed: Deed) -> Step:
         is_positive = deed.type_key in self.positives and deed.weight > 0
-        is_conversion = deed.type_key in self.purchases or (is_positive and deed.value is not None)
-        sign = -1 if deed.type_key in self._returns else is_conversion
+        is_paid = is_positive and deed.value is not None and deed.type_key not in self._interests
+        is_conversion, is_foreign = (
+            is_paid or deed.type_key in self._purchases,
+            deed.currency not in (None, self._currency),
+        )
+        sign = -1 if deed.type_key in self.returns else is_conversion
         served = recommendation_ids.read(deed.recommendation_id, self._signing_key) if deed.recommendation_id else None
         return Step(
-            deed.time,
-            deed.item_key,
+            deed,
             served if served and served.is_tracked and is_positive else None,
             bool(deed.recommendation_id and not served),
             is_conversion,
-            sign * round((deed.value or 0) * MILLIONTHS),
+            is_foreign,
+            0 if is_foreign else sign * to_millionths(deed.value),
         )
+
+
+class _Purchases:
+    """Finds each refund's purchase: that of its order or event id, or else the latest of its item or product."""
+
+    def __init__(self) -> None:
+        self._latest_last = defaultdict[object, list[Step]](list)
+        self._left: dict[int, int] = {}
+
+    def add(self, step: Step) -> Step:
+        if step.is_conversion:
+            self._left[step.deed.position] = step.revenue
+            for key in self._keys(step.deed):
+                self._latest_last[key].append(step)
+        return step
+
+    def refund(self, step: Step) -> Step:
+        """One with no value takes back all that is left."""
+        if not (candidates := next(filter(None, map(self._latest_last.get, self._keys(step.deed))), None)):
+            return step
+        while len(candidates) > 1 and candidates[-1].deed.position not in self._left:
+            candidates.pop()
+        purchase, position = candidates[-1], candidates[-1].deed.position
+        left = self._left.pop(position, 0)
+        revenue = -left if step.deed.value is None else 0 if purchase.is_foreign else step.revenue
+        if left + revenue > 0:
+            self._left[position] = left + revenue
+        return step._replace(revenue=revenue, undoes=position)
+
+    @staticmethod
+    def _keys(deed: Deed) -> list[object]:
+        named = [(name, deed.item_key) for name in [deed.order_id or deed.event_id] if name]
+        return [*named, deed.item_key, deed.product]
 
 
 def credit(steps: Iterable[Step], window: int) -> Counter[Line]:
     """A click counts on the day of its list, so that a click rate is a true share. Money counts on its own day."""
-    lines, latest_clicks = Counter[Line](), dict[int, tuple[int, Origin]]()
-    for time, item_key, clicked, has_unknown_id, is_conversion, revenue in steps:
-        day = time // times.DAY
+    lines, latest_clicks, credited = Counter[Line](), dict[str, tuple[int, Origin]](), dict[int | None, Origin]()
+    foreign_orders = set[object]()
+    for deed, clicked, has_unknown_id, is_conversion, is_foreign, revenue, undoes in steps:
+        day = deed.time // times.DAY
         if has_unknown_id:
             lines[Line(_NO_LIST._replace(day=day), "unknown_ids")] += 1
         if clicked:
             lines[Line(clicked.origin, "clicks", clicked.serial)] += 1
-            latest_clicks[item_key] = time, clicked.origin
-        if is_conversion or revenue:
-            clicked_at, origin = latest_clicks.get(item_key, (time, _NO_LIST))
-            origin = (origin if time - clicked_at <= window else _NO_LIST)._replace(day=day)
-            if is_conversion and origin.strategy != UNCREDITED:
-                lines[Line(origin, "conversions")] += 1
-            if revenue:
-                lines[Line(origin, "revenue")] += revenue
+            latest_clicks[deed.product] = deed.time, clicked.origin
+        if is_conversion:
+            clicked_at, origin = latest_clicks.get(deed.product, (deed.time, _NO_LIST))
+            origin = credited[deed.position] = origin if deed.time - clicked_at <= window else _NO_LIST
+            if origin.strategy != UNCREDITED:
+                lines[Line(origin._replace(day=day), "conversions")] += 1
+            if is_foreign and (order := deed.order_id or deed.position) not in foreign_orders:
+                foreign_orders.add(order)
+                lines[Line(_NO_LIST._replace(day=day), "foreign_orders")] += 1
+        if revenue:
+            origin = credited.get(deed.position if is_conversion else undoes, _NO_LIST)
+            lines[Line(origin._replace(day=day), "revenue")] += revenue
     return lines
 
 
@@ -95,10 +152,10 @@ def outcome(steps: Sequence[Step], participant: Participant, stopped_at: int, ea
     )
 
 
-def carried_on(participant: Participant, new_steps: Sequence[Step], stopped_at: int) -> Outcome:
-    """Their outcome with these steps too, none of which is from before they joined."""
-    old, new = participant.outcome, outcome(new_steps, participant, stopped_at, 0)
-    revenue = old.revenue + new.revenue
+def carried_on(participant: Participant, before: Sequence[Step], after: Sequence[Step], stopped_at: int) -> Outcome:
+    """Their outcome, once some of their steps have become others. No change is from before they joined."""
+    old, was, now = participant.outcome, *(outcome(steps, participant, stopped_at, 0) for steps in (before, after))
+    revenue = old.revenue + now.revenue - was.revenue
     return old._replace(
-        click=old.click | new.click, conversion=old.conversion | new.conversion, paid=int(revenue != 0), revenue=revenue
+        click=old.click | now.click, conversion=old.conversion | now.conversion, paid=int(revenue != 0), revenue=revenue
     )

@@ -30,8 +30,9 @@ from app.store.sql.leases import Lease
 _USERS_AT_ONCE = 500
 _OVERTAKEN_SECONDS = 0.5
 _DISAGREEMENT = (
-    "The running APIs differ in RATHER_ATTRIBUTION_DAYS, RATHER_EVENT_WEIGHTS or RATHER_EVENT_ALIASES. Results keep"
-    " to the settings that they were counted under, for as long as any API has those. Give all the same settings."
+    "The running APIs differ in RATHER_ATTRIBUTION_DAYS, RATHER_CURRENCY, RATHER_EVENT_WEIGHTS or RATHER_EVENT_ALIASES."
+    " Results keep to the settings that they were counted under, for as long as any API has those. Give all the same"
+    " settings."
 )
 
 
@@ -77,14 +78,14 @@ def is_kept_under(connection: Connection, settings: Settings) -> bool:
 
 def _rules_of(settings: Settings) -> int:
     weights, aliases = sorted(settings.event_weights.items()), sorted(settings.event_aliases.items())
-    return fingerprint(float(settings.attribution_days), weights, aliases)
+    return fingerprint(float(settings.attribution_days), weights, aliases, settings.currency)
 
 
 class _Round:
     def __init__(self, database: Database, settings: Settings, clock: Callable[[], int]) -> None:
         self._database, self._vocabulary, self._clock = database, settings.vocabulary, clock
         self._window, self._rules = round(settings.attribution_days * times.DAY), _rules_of(settings)
-        self._head = database.read(read_head)
+        self._head, self._currency = database.read(read_head), settings.currency
         self._bookings = self._head.bookings
 
     def up_to(self, end: int) -> Job:
@@ -96,8 +97,8 @@ class _Round:
         # Under other settings, all is counted again.
         start = self._head.booked_position if self._head.booked_rules == self._rules else 0
         for after in range(start, end, log.PAGE):
-            last, purchases = min(after + log.PAGE, end), read(self._interpreter).purchases
-            yield from self._book(read(credits.outdated_users, after, last, purchases, self._rules))
+            last, money = min(after + log.PAGE, end), read(self._interpreter).money
+            yield from self._book(read(credits.outdated_users, after, last, money, self._rules))
             self._write(self._advance, last)
             yield PAUSE_SECONDS * (last < end)
         while due := read(participants.due_users, log.PAGE):
@@ -116,7 +117,8 @@ class _Round:
             yield PAUSE_SECONDS
 
     def _interpreter(self, connection: Connection) -> Interpreter:
-        return Interpreter(keys.type_names(connection), self._vocabulary, self._head.signing_key)
+        currency = self._currency or self._head.currency
+        return Interpreter(keys.type_names(connection), self._vocabulary, self._head.signing_key, currency)
 
     def _is_kept_by_others(self, connection: Connection, head: Head) -> bool:
         return head.booked_rules != self._rules and str(head.booked_rules) in leases.labels(connection, leases.BOOKS)

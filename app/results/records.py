@@ -9,7 +9,8 @@ from pydantic_core import from_json
 from typing_extensions import TypedDict
 
 from app.domain import times
-from app.domain.outcomes import MILLIONTHS, moments_of, total
+from app.domain.money import MILLIONTHS
+from app.domain.outcomes import moments_of, total
 from app.results.statistics import Metric
 from app.results.verdicts import Analysis, Arm
 from app.store.books import looks

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
+from app.domain import times
 from app.domain.outcomes import Outcome
 from app.results import attribution
 from app.results.attribution import EARLIER_PERIOD, Interpreter
@@ -34,7 +35,7 @@ class Recount:
 
     def _count_afresh(self, connection: Connection, user_keys: Collection[int], stops: dict[int, int]) -> None:
         interpreter, deeds = self._interpreter, defaultdict[int, list[Deed]](list)
-        for deed in credits.read_deeds(connection, user_keys, interpreter.purchases):
+        for deed in credits.read_deeds(connection, user_keys, interpreter.money):
             deeds[deed.user_key].append(deed)
         steps = {key: interpreter.steps(own) for key, own in deeds.items()}
         self.old |= credits.read(connection, user_keys)
@@ -54,27 +55,33 @@ class Recount:
         interpreter, seated = self._interpreter, participants.read(connection, [user.id]).values()
         if any(one.is_due or credits.has_uncounted_before(connection, user, one.joined_at) for one in seated):
             return False
-        if deeds := credits.read_uncounted(connection, user, interpreter.purchases):
-            related, steps = self._related(connection, user, deeds), interpreter.steps(deeds)
-            lines = attribution.credit(interpreter.steps([*related, *deeds]), self._window)
-            lines.subtract(attribution.credit(interpreter.steps(related), self._window))
+        if deeds := credits.read_uncounted(connection, user, interpreter.money):
+            related = self._related(connection, user, deeds)
+            before, after = interpreter.steps(related), interpreter.steps([*related, *deeds])
+            lines = attribution.credit(after, self._window)
+            lines.subtract(attribution.credit(before, self._window))
             self.new[user.key] = Counter({line: amount for line, amount in lines.items() if amount})
             for one in seated:
-                if (outcome := attribution.carried_on(one, steps, stops.get(one.experiment, 0))) != one.outcome:
+                if (outcome := attribution.carried_on(one, before, after, stops.get(one.experiment, 0))) != one.outcome:
                     self.participants.append(one._replace(outcome=outcome))
         return True
 
     def _related(self, connection: Connection, user: Counted, new: Sequence[Deed]) -> list[Deed]:
         """The counted events whose credit the new ones may change, and the clicks that any of them may be owed to."""
         interpreter, since = self._interpreter, min(deed.time for deed in new)
-        item_keys = {deed.item_key for deed in new}
-        related = credits.read_counted_since(connection, user, item_keys, since, interpreter.purchases)
+        related = credits.read_counted_since(connection, user, {deed.product for deed in new}, since, interpreter.money)
+        # A refund may undo a purchase of any age, and an order in another currency is counted once for all its lines.
+        refunded = {deed.product for deed in [*related, *new] if deed.type_key in interpreter.returns}
         steps = interpreter.steps([*related, *new])
-        unsettled, each = {step.item_key for step in steps if step.is_conversion or step.revenue}, 4
-        while unsettled:  # An event with an id may be no click, so some items need a deeper look.
+        if refunded:
+            related += credits.read_counted_since(connection, user, refunded, times.UNTIMED, interpreter.money)
+        if foreign := {step.deed.order_id for step in steps if step.is_foreign and step.deed.order_id}:
+            related += credits.read_counted_in(connection, user, foreign, interpreter.money)
+        unsettled, each = {step.deed.product for step in steps if step.is_conversion} - refunded, 4
+        while unsettled:  # An event with an id may be no click, so some products need a deeper look.
             found = credits.read_latest_with_ids(connection, user, unsettled, range(since - self._window, since), each)
-            sizes = Counter(deed.item_key for deed in found)
-            clicked = {step.item_key for step in interpreter.steps(found) if step.clicked}
-            unsettled, each = {key for key, size in sizes.items() if size == each} - clicked, 16 * each
-            related += [deed for deed in found if deed.item_key not in unsettled]
-        return related
+            sizes = Counter(deed.product for deed in found)
+            clicked = {step.deed.product for step in interpreter.steps(found) if step.clicked}
+            unsettled, each = {product for product, size in sizes.items() if size == each} - clicked, 16 * each
+            related += [deed for deed in found if deed.product not in unsettled]
+        return list(dict.fromkeys(related))

@@ -8,11 +8,12 @@ from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 from typing_extensions import TypedDict
 
 from app.domain import times
-from app.domain.outcomes import MILLIONTHS
+from app.domain.money import MILLIONTHS
 from app.domain.values import Strict, parse_time
 from app.store.books import results
 from app.store.books.results import Sums
 from app.store.sql.database import Connection
+from app.store.sql.head import read_head
 
 NOT_LIFT = (
     "Credited revenue is not lift: customers would have bought some of it anyway. Only an experiment measures lift."
@@ -72,6 +73,10 @@ class Report(TypedDict):
     all_lists: Figures
     total_revenue: float
     """All that the shop took in the period, credited or not, less refunds."""
+    currency: str | None
+    """That of all revenue. Null until one is set or met."""
+    orders_in_other_currencies: int
+    """They count as conversions, and are left out of revenue."""
     unknown_ids: int
     """Events whose `recommendation_id` this service never issued."""
     note: str
@@ -79,7 +84,8 @@ class Report(TypedDict):
     warnings: NotRequired[list[str]]
 
 
-def read_report(connection: Connection, query: ReportQuery) -> Report:
+def read_report(connection: Connection, query: ReportQuery, currency: str | None = None) -> Report:
+    """`currency` is the setting."""
     by = list(dict.fromkeys(query.by))
     found = results.read(connection, by, query.first_day, query.last_day)
     credited = {group[:-1]: sums for group, sums in sorted(found.items()) if group[-1] and any(sums)}
@@ -90,6 +96,8 @@ def read_report(connection: Connection, query: ReportQuery) -> Report:
         "rows": [cast(ReportRow, {**row, **_figures(sums)}) for row, sums in zip(rows, credited.values(), strict=True)],
         "all_lists": _figures(Sums(*map(sum, zip(*credited.values(), strict=True)))),
         "total_revenue": sum(sums.revenue for sums in found.values()) / MILLIONTHS,
+        "currency": currency or read_head(connection).currency,
+        "orders_in_other_currencies": sum(sums.foreign_orders for sums in found.values()),
         "unknown_ids": sum(sums.unknown_ids for sums in found.values()),
         "note": NOT_LIFT,
     }

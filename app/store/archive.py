@@ -7,8 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, delete, exists, insert, select
 
 from app.errors import ConflictError
-from app.store.sql import bulk
+from app.store.sql import bulk, settling
 from app.store.sql.database import Transaction
+from app.store.sql.head import read_head, save_head
 from app.store.sql.tables import (
     chunks,
     credits,
@@ -16,7 +17,6 @@ from app.store.sql.tables import (
     events,
     ignored_events,
     items,
-    logins,
     metadata,
     results,
     runs,
@@ -36,7 +36,6 @@ _QUERIES = {
     "events": _EVENTS_WITH_IDS,
     # The nameless row of a user who has just left tells the bookkeeping to take back what they were credited with.
     "users": select().where(users.c.id.is_not(None) | exists().where(credits.c.user_key == users.c.key)),
-    "logins": select().where(logins.c.user_key == users.c.key, users.c.id.is_not(None)),
 }
 
 
@@ -60,6 +59,11 @@ def make_way(transaction: Transaction) -> None:
 
 def add(transaction: Transaction, name: str, columns: Collection[str], rows: Sequence[Row]) -> None:
     """The table's other columns take their defaults."""
+    if name == "logins":  # Release 0.2.0 had these in place of links.
+        name, rows = (
+            "links",
+            [row | {"digest": row["visitor_digest"], "time": settling.UNKEYED, "is_login": True} for row in rows],
+        )
     table = metadata.tables[name]
     if table in (events, users):  # Long tables go in as one JSON value, which is faster. They have no binary column.
         given = bulk.rows_parameter([row[column] for column in columns] for row in rows)
@@ -67,6 +71,20 @@ def add(transaction: Transaction, name: str, columns: Collection[str], rows: Seq
         transaction.connection.execute(statement, given)
     else:
         transaction.connection.execute(insert(table), rows)
+
+
+def settle_release(transaction: Transaction) -> None:
+    """Do to a release's export what the migrations do to its database."""
+    connection = transaction.connection
+    save_head(connection, transaction.head)
+    for step in (
+        settling.settle,
+        settling.find_families,
+        settling.sum_revenue_exactly,
+        settling.settle_orders_and_people,
+    ):
+        step(connection)
+    vars(transaction.head).update(vars(read_head(connection)))
 
 
 def add_blob(transaction: Transaction, label: str, data: bytes) -> str:

@@ -7,11 +7,12 @@ from sqlalchemy import bindparam, exists, select, update
 
 from app.store.books import participants
 from app.store.events import keys
+from app.store.orders import orders
 from app.store.rewrites import Job, find_events, in_steps, mark_users, remove_events
 from app.store.sql import bulk
 from app.store.sql.database import PAUSE_SECONDS, Database, Transaction
 from app.store.sql.tables import events, users
-from app.store.users import user_attributes
+from app.store.users import links, user_attributes
 
 _USERS_AT_ONCE = 1000
 _MOVES = bulk.given_rows([events.c.position, events.c.user_key, events.c.fingerprint]).subquery()
@@ -55,6 +56,9 @@ def _merge(database: Database, targets: Mapping[str, str]) -> Job:
                 transaction, find_events(transaction.connection, bulk.one_of(events.c.user_key, owners), limit), owners
             )
             user_attributes.inherit(transaction, present)
+            if limit is None:
+                orders.pass_on(transaction, owners)
+                links.pass_on(transaction, owners)
             mark_users(transaction, target_keys.values())
             mark_users(transaction, owners, forget=limit is None)
         if limit is None:

@@ -7,16 +7,20 @@ completed by running it again.
 
 from collections.abc import Callable, Collection, Generator
 
-from sqlalchemy import ColumnElement, Connection, ScalarSelect, Table, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
 
+from app.domain import times
 from app.domain.events import DISLIKE
 from app.domain.vocabulary import Vocabulary
 from app.store.books import participants
 from app.store.events import counts, keys
+from app.store.items import families
+from app.store.orders import orders
 from app.store.sql import bulk, leases
 from app.store.sql.database import PAUSE_SECONDS, Database, Transaction
 from app.store.sql.head import read_head
-from app.store.sql.tables import event_types, events, items, users
+from app.store.sql.tables import event_types, events, users
+from app.store.users import links
 
 # A user who was merged away has no id either, but their factors were not reset at that moment.
 IS_ERASED = users.c.id.is_(None) & (users.c.reset_at == users.c.rewritten_at)
@@ -31,7 +35,7 @@ _AT_GIVEN_POSITIONS = bulk.one_of(events.c.position)
 
 
 def take_back(database: Database, user_id: str, item_id: str, event_id: str | None = None) -> Job:
-    theirs = _of_user(user_id) & (events.c.item_key == _key_of(items, item_id))
+    theirs = _of_user(user_id) & events.c.item_key.in_(families.named([item_id]))
     if event_id is not None:
         theirs &= events.c.event_id == event_id
 
@@ -48,14 +52,17 @@ def erase_user(database: Database, user_id: str) -> Job:
     """While a run is storing its model, the last step waits: no model may be published with an erased user in it."""
 
     def erase(transaction: Transaction, limit: int | None) -> bool:
-        connection = transaction.connection
+        connection, now = transaction.connection, times.now()
         participants.remove(transaction, {user_id: None})
         key = keys.find(connection, users, [user_id]).get(user_id)
-        if key is None:
-            return True
-        remove_events(transaction, find_events(connection, events.c.user_key == key, limit))
-        is_done = limit is None and not leases.is_held(connection, leases.PUBLISHING)
-        mark_users(transaction, [key], reset=True, forget=is_done)
+        is_done = key is None or (limit is None and not leases.is_held(connection, leases.PUBLISHING))
+        if key is not None:
+            remove_events(transaction, find_events(connection, events.c.user_key == key, limit))
+            erased = orders.erase(transaction, key, limit, now)
+            links.suppress(transaction, {links.order_name(name): until for name, until in erased.items()})
+            mark_users(transaction, [key], reset=True, forget=is_done)
+        if is_done:  # No sooner, since a job that was cut short must find the user again by any of their ids.
+            links.erase(transaction, user_id, key, now)
         return is_done
 
     yield from in_steps(database, _of_user(user_id), lambda limit: database.write(erase, limit))
@@ -65,13 +72,17 @@ def erase_user(database: Database, user_id: str) -> Job:
 
 
 def purge_item(database: Database, item_id: str) -> Job:
-    return _remove_from_whole_log(database, events.c.item_key == _key_of(items, item_id))
+    return _remove_from_whole_log(database, events.c.item_key.in_(families.named([item_id])))
 
 
 def expire(database: Database, arrived_before: int, vocabulary: Vocabulary) -> Job:
     dislikes = select(event_types.c.key).where(event_types.c.id.in_(sorted(vocabulary.acting_as(DISLIKE))))
     expired = (events.c.arrived_at < arrived_before) & events.c.type_key.not_in(dislikes)
-    return _remove_from_whole_log(database, expired)
+    yield from _remove_from_whole_log(database, expired)
+    order_ids = [""]
+    while order_ids := database.read(orders.changed_before, arrived_before, order_ids[-1], CHUNK):
+        database.write(orders.expire, order_ids, arrived_before)
+        yield PAUSE_SECONDS
 
 
 def departed_users(connection: Connection) -> tuple[list[int], int]:
@@ -84,12 +95,8 @@ def erased_since(connection: Connection, position: int) -> bool:
     return connection.execute(select(exists().where(IS_ERASED, users.c.rewritten_at > position))).scalar_one()
 
 
-def _key_of(table: Table, id_: str) -> ScalarSelect[int]:
-    return select(table.c.key).where(table.c.id == id_).scalar_subquery()
-
-
 def _of_user(user_id: str) -> ColumnElement[bool]:
-    return events.c.user_key == _key_of(users, user_id)
+    return events.c.user_key == select(users.c.key).where(users.c.id == user_id).scalar_subquery()
 
 
 def in_steps(database: Database, condition: ColumnElement[bool], step: Callable[[int], object]) -> Job:
@@ -135,6 +142,6 @@ def mark_users(transaction: Transaction, user_keys: Collection[int], reset: bool
     if user_keys:
         position = transaction.head.users_position = transaction.head.take_positions(1)[0]
         values = {"rewritten_at": position} | ({"reset_at": position} if reset else {})
-        forgotten = {"id": None, "attributes": None, "variants": None} if forget else {}
+        forgotten = {"id": None, "attributes": None, "variants": None, "trait_times": None} if forget else {}
         statement = update(users).where(bulk.one_of(users.c.key)).values(values | forgotten)
         transaction.connection.execute(statement, bulk.values_parameter(user_keys))

@@ -41,7 +41,7 @@ def test_both_vendors_libraries_need_only_a_host_and_a_key(rather_on_sqlite, mon
             client.track(None, "Product Viewed", viewed, anonymous_id=visitor, timestamp=when, message_id="m1")
             client.track(None, "Product List Viewed", {"products": ORDER}, anonymous_id=visitor, message_id="m2")
             client.identify(user_id=user, anonymous_id=visitor, traits={"plan": "pro", "email": "a@example.com"})
-            client.track(f"old {user}", "Product Added", ORDER[0], message_id="m3")
+            client.track(None, "Product Added", ORDER[0], anonymous_id=f"old {user}", message_id="m3")
             client.alias(f"old {user}", user)
             client.track(user, "Order Completed", {"order_id": 17, "products": ORDER})
             client.track(user, "Order Refunded", {"order_id": 17, "products": ORDER[1:]}, message_id="m4")
@@ -97,25 +97,24 @@ def test_a_visitors_late_or_repeated_event_reaches_their_account_until_it_is_era
     assert (api.history("ana"), len(api.history("v1"))) == ([], 1)
 
 
-def test_traits_that_single_out_a_person_are_not_stored(api):
-    personal = dict.fromkeys(["firstName", "display_name", "emailAddress", "phone_number", "Mobile"], "x")
-    send(api, {"type": "identify", "userId": "ana", "traits": personal | {"plan_name": "pro"}})
-    assert api.read("/users/ana")["attributes"] == {"plan_name": "pro"}
-
-
 def test_refunds_give_back_what_is_left_of_their_order(api):
     send(api, track("Order Completed", order_id="o1", products=ORDER))
     one_mug = track("Order Refunded", "m1", order_id="o1", products=[{"product_id": "mug", "quantity": 1}])
-    send(api, one_mug, one_mug, track("Order Cancelled", "m2", order_id="o1"))
+    send(api, one_mug, one_mug, track("Order Refunded", "m2", order_id="o1"))
     send(
         api, one_mug, track("Order Refunded", "m3", order_id="o1", products=ORDER), track("Order Refunded", order_id=2)
     )
-    assert lines(api, "ana", type=["order refunded", "order cancelled"]) == [
-        ("order cancelled", "jug", 20),
-        ("order cancelled", "mug", 9.95),
+    assert lines(api, "ana", type="order refunded") == [
+        ("order refunded", "jug", 20),
+        ("order refunded", "mug", 9.95),
         ("order refunded", "mug", 9.95),
     ]
-    assert ignored_counts(api) == {"Order Refunded": 1}
+
+
+def test_a_wishlists_product_is_added_to_the_cart(rather_on_sqlite):
+    api = rather_on_sqlite.open()
+    assert send(api, track("Wishlist Product Added to Cart", sku="mug"))["accepted"] == 1
+    assert api.ids_for("ana", strategy="recent", types="add_to_cart") == ["mug"]
 
 
 def test_a_product_goes_by_whichever_id_the_catalogue_has(rather_on_sqlite):
@@ -128,12 +127,12 @@ def test_a_product_goes_by_whichever_id_the_catalogue_has(rather_on_sqlite):
 
 def test_a_broken_message_costs_no_other(api):
     good = track("Product Viewed", sku="mug") | {"timestamp": "2999-01-01T00:00:00Z"}
-    large = ({"type": "identify", "userId": "ana", "traits": {name: "x" * 40_000}} for name in "ab")
+    large = ({"type": "identify", "userId": "ana", "traits": {name: "x" * 40_000}} for name in ("plan", "tier"))
     broken = [7, {"type": ["x"]}, track("a\0b"), track("Product Added"), track("Product Removed", user=1.5, sku="a")]
     broken += [track("Product Clicked", sku="a") | {"timestamp": "soon"}, {"type": "alias", "userId": "ana"}]
     reply = send(api, *broken, *large, good, track("Order Completed", products=[{"sku": "a", "price": "free"}]))
     assert lines(api, "ana") == [("order completed", "a", None), ("product viewed", "mug", None)]
-    assert list(api.read("/users/ana")["attributes"]) == ["a"]
+    assert list(api.read("/users/ana")["attributes"]) == ["plan"]
     assert sum(ignored_counts(api).values()) == len(broken) + 2
     assert "userId: must be text" in reply["ignored"]["Product Removed"]
 

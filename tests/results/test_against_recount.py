@@ -14,8 +14,14 @@ from app.results import retention
 from app.settings import Settings
 from app.store.sql.database import Database
 
-USERS, ITEMS, DAY = ["ana", "ben", "cleo", "v1", "v2", "v3"], ["jug", "mug"], 86_400
-POSITIVES, STEPS = ("view", "add_to_cart", "purchase"), 150
+USERS, ITEMS, DAY = ["ana", "ben", "cleo", "v1", "v2", "v3"], ["jug", "mug", "big mug"], 86_400
+VISITORS = USERS[3:]
+PRODUCTS = {"jug": "jug", "mug": "mug", "big mug": "mug"}
+POSITIVES, STEPS = ("view", "add_to_cart", "subscribe", "purchase"), 150
+
+
+def is_same_product(one, other):
+    return PRODUCTS[one.item_id] == PRODUCTS[other.item_id]
 
 
 class Traffic:
@@ -25,6 +31,7 @@ class Traffic:
         self.cutoff = times.now()
         for name in "home", "cart":
             self.api.call("PUT", f"/placements/{name}", {})
+        self.api.call("PUT", "/items/big mug", {"attributes": {"family": "mug"}})
         variants = [{"name": "a", "share": 0.5, "options": {"strategy": "newest"}}, {"name": "b", "share": 0.5}]
         self.api.call("PUT", "/experiments/test", {"placement": "home", "variants": variants})
 
@@ -42,7 +49,7 @@ class Traffic:
     def act(self, user):
         random = self.random
         event = {"user_id": user, "item_id": random.choice(ITEMS), "event_id": len(self.sent)}
-        event["type"] = random.choice([*POSITIVES, "view", "purchase", "refund", "impression"])
+        event["type"] = random.choice([*POSITIVES, "view", "purchase", "refund", "refund", "impression"])
         if random.random() < 0.5:
             event["recommendation_id"] = random.choice([*list(self.lists)[-4:], "nonsense"])
         if event["type"] != "view" and random.random() < 0.7:
@@ -56,7 +63,7 @@ class Traffic:
         self.api.send(self.sent[-5:])
 
     def merge(self, user):
-        source = self.random.choice([other for other in USERS if other != user])
+        source = self.random.choice([other for other in VISITORS if other != user])
         self.api.call("POST", f"/users/{user}/merge", {"from_user_id": source})
         if source in self.seats:
             self.seats[user] = sorted(self.seats.get(user, []) + self.seats.pop(source), key=lambda seat: seat.time)
@@ -65,6 +72,8 @@ class Traffic:
         self.api.call("DELETE", f"/users/{user}/interactions/{self.random.choice(ITEMS)}")
 
     def erase(self, user):
+        """By an account's id, since a visitor's leads to whomever it was merged into."""
+        user = USERS[VISITORS.index(user)] if user in VISITORS else user
         self.api.call("DELETE", f"/users/{user}")
         self.seats.pop(user, None)
 
@@ -82,9 +91,21 @@ class Traffic:
         for event in events:
             event.time = datetime.fromisoformat(event.timestamp).timestamp()
             event.list = self.lists.get(event.recommendation_id) if event.type in POSITIVES else None
-            event.converts = event.type == "purchase" or (event.type in POSITIVES and event.value is not None)
-            event.money = (event.value or 0) * (-1 if event.type == "refund" else event.converts)
-        return list(enumerate(reversed(events)))
+            event.converts = event.type == "purchase" or (event.type == "subscribe" and event.value is not None)
+            event.money = event.left = (event.value or 0) * event.converts
+            event.purchase, event.is_refunded = event if event.converts else None, False
+        events.reverse()
+        sales = sorted((event for event in events if event.converts), key=lambda event: (event.time, not event.list))
+        for refund in sorted((event for event in events if event.type == "refund"), key=lambda event: event.time):
+            earlier = [one for one in sales if one.time <= refund.time and is_same_product(one, refund)]
+            earlier = [one for one in earlier if one.item_id == refund.item_id] or earlier
+            refund.money = -(refund.value or 0)
+            if earlier:
+                sale = refund.purchase = ([one for one in earlier if not one.is_refunded] or earlier[:1])[-1]
+                refund.money = -sale.left if refund.value is None else refund.money
+                sale.left = max(round(sale.left + refund.money, 6), 0)
+                sale.is_refunded = not sale.left
+        return list(enumerate(events))
 
     def recount(self):
         rows, clicked, whole = defaultdict(Counter), defaultdict(set), Counter()
@@ -94,17 +115,18 @@ class Traffic:
         for user in USERS:
             events = self.events_of(user)
             for _, event in events:
-                whole.update(total_revenue=event.money, unknown_ids=event.recommendation_id == "nonsense")
+                whole.update(total_revenue=event.money, unknown_ids=int(event.recommendation_id == "nonsense"))
                 if event.list:
                     rows[event.list]["clicks"] += 1
                     clicked[event.list].add(event.recommendation_id)
+                sale = event.purchase
                 clicks = [
                     (click.time, n, click.list)
                     for n, click in events
-                    if click.list and click.item_id == event.item_id and 0 <= event.time - click.time <= 7 * DAY
+                    if sale and click.list and is_same_product(click, sale) and 0 <= sale.time - click.time <= 7 * DAY
                 ]
                 if clicks:
-                    rows[max(clicks)[2]].update(conversions=event.converts, revenue=event.money)
+                    rows[sale.list or max(clicks)[2]].update(conversions=event.converts, revenue=event.money)
             if seats := self.seats.get(user):
                 later = [event for _, event in events if event.time > seats[0].time]
                 by_variant[seats[0].variant].update(

@@ -130,6 +130,48 @@ def test_refund_subtracts_and_only_positives_click_or_convert(shop):
     assert shop.read("/reports")["total_revenue"] == 17.5
 
 
+def test_a_refund_follows_its_purchases_credit_however_late_and_needs_no_value(shop):
+    home, cart, long_ago = list_id(shop), list_id(shop, "cart"), time.time() - 9 * DAY
+    shop.like("ana", "jug", "mug", type="view", recommendation_id=home, timestamp=long_ago)
+    shop.like("ana", "jug", "mug", type="purchase", value=50, timestamp=long_ago)
+    shop.like("ana", "jug", type="view", recommendation_id=cart)
+    shop.like("ana", "jug", type="refund", value=20)
+    shop.like("ana", "mug", "mug", type="return")
+
+    assert rows(shop) == {"home": (1, 2, 2, 30), "cart": (1, 1, 0, 0)}
+
+
+def test_a_value_on_a_sign_of_mere_interest_is_stored_and_is_no_revenue(shop):
+    home = list_id(shop)
+    for kind in "view", "Product Clicked", "cart", "wishlist", "begin_checkout", "purchase":
+        shop.like("ana", "jug", type=kind, value=50, recommendation_id=home)
+
+    assert (rows(shop), shop.read("/reports")["total_revenue"]) == ({"home": (1, 6, 1, 50)}, 50)
+    assert {event["value"] for event in shop.history("ana")} == {50}
+
+
+def test_a_click_on_one_variant_earns_the_purchase_of_another_also_if_the_catalogue_comes_later(shop):
+    shop.like("ana", "tee-s", "cap", type="view", recommendation_id=list_id(shop))
+    shop.like("ana", "tee-m", "cap-m", "jug", type="purchase", value=10)
+    assert rows(shop) == {"home": (1, 2, 0, 0)}
+
+    shop.call(
+        "POST", "/items", [{"item_id": id_, "attributes": {"family": id_[:3]}} for id_ in ("tee-s", "tee-m", "cap-m")]
+    )
+
+    assert rows(shop) == {"home": (1, 2, 2, 20)}
+
+
+def test_a_long_history_counts_an_order_in_another_currency_once(shop, monkeypatch):
+    monkeypatch.setattr("app.results.recount._LONG_HISTORY", 0)
+    shop.like("ana", "pot", type="purchase", value=1, currency="EUR")
+    for item in "jug", "mug":
+        shop.read("/reports")
+        shop.like("ana", item, type="purchase", value=900, order_id=1, currency="JPY")
+
+    assert [shop.read("/reports")[name] for name in ("total_revenue", "orders_in_other_currencies")] == [1, 1]
+
+
 def test_an_id_that_makes_no_sense_costs_no_event_and_is_counted(shop):
     real = list_id(shop)
     nonsense = ["undefined", 7, {"a": 1}, "x" * 100_000, "nul\0", "é", real[:-1], f"{real} ", real.swapcase()]

@@ -1,8 +1,8 @@
 from app.domain import times
 from app.domain.events import Event
 from app.domain.vocabulary import Vocabulary
-from app.store import rewrites
-from app.store.events import history, log
+from app.store import history, rewrites
+from app.store.events import log
 
 
 def test_retention_goes_by_arrival_not_by_the_time_of_the_event(database):

@@ -1,4 +1,4 @@
-"""Events: posting, reading, taking back, merging and erasing."""
+"""Events: posting, reading and taking back."""
 
 from datetime import datetime
 from typing import Annotated, Any, NotRequired
@@ -14,11 +14,12 @@ from app.api.http.paging import Paging, cursor_of
 from app.api.http.routing import Service, new_router
 from app.domain import times
 from app.domain.events import Event, EventType
+from app.domain.orders.facts import from_event, kind_of
 from app.domain.values import Id, Strict
 from app.ingest import changes
 from app.ingest.changes import Change
-from app.store.events import history
-from app.store.events.history import LoggedEvent
+from app.store import history
+from app.store.history import LoggedEvent
 
 MOST_FILTER_VALUES = 1000
 
@@ -28,6 +29,8 @@ router = new_router("Feedback")
 class Receipt(TypedDict):
     accepted: int
     duplicates: int
+    erased: NotRequired[int]
+    """Events that were dropped, since they are from before their user was erased."""
 
 
 class Interaction(TypedDict):
@@ -40,6 +43,8 @@ class Interaction(TypedDict):
     attributes: dict[str, Any]
     value: NotRequired[float]
     recommendation_id: NotRequired[str]
+    order_id: NotRequired[str]
+    currency: NotRequired[str]
     title: NotRequired[str | None]
 
 
@@ -60,7 +65,7 @@ class HistoryPaging(Paging):
     type: list[EventType] = Field([], max_length=MOST_FILTER_VALUES)
     """Only events of these types, as they were sent."""
     item_id: list[Id] = Field([], max_length=MOST_FILTER_VALUES)
-    """Only events on these items."""
+    """Only events on these items, or on the variants of these families."""
     totals: bool = False
     """Adds `total` and `types`."""
     details: bool = False
@@ -76,17 +81,21 @@ class TakeBack(Strict):
     """Takes back only the event with this id."""
 
 
-class Merge(Strict):
-    from_user_id: Id
-
-
 @router.post("/interactions")
 @allow(Role.API_KEY)
 async def post_interactions(body: OneOrMany[Event], service: Service) -> Receipt:
     """Record one event or an array of them, all or nothing. The next request to any replica reflects them."""
     events, now = body if isinstance(body, list) else [body], times.now()
-    accepted = (await service.apply(Change(events=[event.entry(now) for event in events]))).new_events
-    return {"accepted": accepted, "duplicates": len(events) - accepted}
+    entries, updates = [], []
+    for event in events:
+        if event.order_id and (kind := kind_of(event.type, service.vocabulary)):
+            updates.append(from_event(event.entry(now), event.order_id, kind, event.timestamp is not None))
+        else:
+            entries.append(event.entry(now))
+    receipt = await service.apply(Change(events=entries, orders=updates))
+    accepted = min(receipt.new_events, len(events) - receipt.erased)  # A purchase may bring in a refund that waited.
+    reply: Receipt = {"accepted": accepted, "duplicates": len(events) - accepted - receipt.erased}
+    return {**reply, "erased": receipt.erased} if receipt.erased else reply
 
 
 @router.get("/users/{user_id}/interactions")
@@ -95,7 +104,7 @@ async def read_interactions(user_id: Id, query: Annotated[HistoryPaging, Query()
     read = service.database.read
     page, last = await read(history.newest_first, user_id, query.place(2), query.limit, query.type, query.item_id)
     reply: Interactions = {
-        "interactions": [_describe(user_id, event, query.details) for event in page],
+        "interactions": [describe_event(user_id, event, query.details) for event in page],
         "next_cursor": cursor_of(last),
     }
     if query.totals:
@@ -117,20 +126,7 @@ async def take_back(user_id: Id, item_id: Id, query: Annotated[TakeBack, Query()
     await service.apply(Change(take_backs=[changes.TakeBack(user_id, item_id, query.event_id)]))
 
 
-@router.delete("/users/{user_id}", status_code=204)
-async def erase_user(user_id: Id, service: Service) -> None:
-    """Remove the user, their events and their attributes. From then on they are a stranger, under any model."""
-    await service.apply(Change(erased=[user_id]))
-
-
-@router.post("/users/{user_id}/merge", status_code=204)
-@allow(Role.API_KEY)
-async def merge_users(user_id: Id, body: Merge, service: Service) -> None:
-    """Move a visitor's history onto this account. It is safe to repeat, and leaves no alias."""
-    await service.apply(Change(merges=[(body.from_user_id, user_id)]))
-
-
-def _describe(user_id: str, event: LoggedEvent, details: bool) -> Interaction:
+def describe_event(user_id: str, event: LoggedEvent, details: bool) -> Interaction:
     described: Interaction = {
         "user_id": user_id,
         "item_id": event.item_id,
@@ -144,6 +140,10 @@ def _describe(user_id: str, event: LoggedEvent, details: bool) -> Interaction:
         described["value"] = event.value
     if event.recommendation_id is not None:
         described["recommendation_id"] = event.recommendation_id
+    if event.order_id is not None:
+        described["order_id"] = event.order_id
+    if event.currency is not None:
+        described["currency"] = event.currency
     if details:
         described["title"] = event.title
     return described

@@ -37,7 +37,7 @@ class Experiments(TypedDict):
 @router.get("/reports")
 async def read_report(query: Annotated[ReportQuery, Query()], service: Service) -> Report:
     """Lists, their clicks, and the conversions and revenue credited to those. Credit is not lift."""
-    report, marks = await service.read_results(reports.read_report, query)
+    report, marks = await service.read_results(reports.read_report, query, service.settings.currency)
     return {**report, **marks}
 
 

@@ -8,9 +8,10 @@ from typing_extensions import TypedDict
 from app.api.http.caller import Role, allow
 from app.api.http.routing import Service, new_router
 from app.ingest import segment
+from app.store.events import ignored
 from app.store.items import catalogue
 
-_CALLS = ("batch", "track", "identify", "alias", "page", "screen", "group")
+_CALLS = ("batch", "track", "identify", "alias", "delete", "page", "screen", "group")
 
 router = new_router("Segment")
 
@@ -30,13 +31,11 @@ async def receive(body: dict[str, Any] | list[Any], service: Service, request: R
     messages = segment.unpack(body, None if call == "batch" else call)
     rivals = segment.rival_ids(messages)
     catalogued = await service.database.read(catalogue.catalogued_among, rivals) if rivals else ()
-    change = segment.translate(messages, service.vocabulary, catalogued)
+    change = segment.translate(messages, service.vocabulary, catalogued, service.settings.segment_traits)
     receipt = await service.apply(change)
-    return {
-        "success": True,
-        "accepted": receipt.new_events,
-        "ignored": change.ignored.reasons if change.ignored else {},
-    }
+    reasons = change.ignored.reasons if change.ignored else {}
+    erased = {ignored.ERASED: ignored.ERASED_REASON} if receipt.erased else {}
+    return {"success": True, "accepted": receipt.new_events, "ignored": reasons | erased}
 
 
 for _call in _CALLS:

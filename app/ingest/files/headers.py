@@ -43,7 +43,7 @@ EVENT_FIELDS = (
     Field("item_id", f"{_ITEM} iid", "--item-column", required=True),
     Field(
         "timestamp",
-        "time date datetime ts createdat eventtime eventdate eventtimestamp invoicedate orderdate",
+        "time date datetime ts createdat eventtime eventdate eventtimestamp invoicedate orderdate tdat",
         "--time-column",
     ),
     Field("type", "eventtype feedbacktype interactiontype event eventname action", "--type-column"),
@@ -52,6 +52,8 @@ EVENT_FIELDS = (
     Field("attributes"),
     Field("value", flag="--value-column"),
     Field("recommendation_id", flag="--recommendation-id-column"),
+    Field("order_id", flag="--order-id-column"),
+    Field("currency"),
     Field("impression"),
 )
 ITEM_FIELDS = (

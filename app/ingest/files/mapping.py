@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from app.domain.people import PLACEHOLDERS
 from app.domain.vocabulary import PURCHASE
 from app.errors import InvalidError
 from app.ingest.files import vendors
@@ -88,6 +89,7 @@ class Mapping:
             CREATE OR REPLACE MACRO is_known(name) AS {"true" if wants_all else is_one_of(vocabulary.known_names)};
             CREATE OR REPLACE MACRO is_purchase(name) AS {is_one_of(vocabulary.acting_as(PURCHASE))};
             CREATE OR REPLACE MACRO is_money(name) AS {is_one_of(vocabulary.money_names)};
+            CREATE OR REPLACE MACRO is_placeholder(name) AS {is_one_of(set(PLACEHOLDERS))};
             {vendors.macros()}"""
         )
 

@@ -25,6 +25,8 @@ class Options:
     type: str | None = None
     """For every event."""
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    traits: Collection[str] = ()
+    """Those of a tracker's file to store beside the harmless ones."""
     category_separator: str | None = None
     kept_columns: Collection[str] = ()
     """Those of a shop's export that are stored although they are not known to be harmless."""

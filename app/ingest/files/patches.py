@@ -40,7 +40,7 @@ class PatchImport(ABC, Generic[Patch]):
         self._scratch, self._table, self._reporter = scratch, table, reporter
         self._staged = scratch.folder / "patches.txt"
         self.examples: list[str] = []
-        self.outcome = ""
+        self.outcome, self.erased = "", 0
         selected = [self._select(field) for field in table.columns]
         self._readers = [(field, column.typed, self._interpreter(field)) for field, column in table.columns.items()]
         attributes = table.selection.attributes()

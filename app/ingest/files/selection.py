@@ -85,7 +85,7 @@ class Selection:
         fields, templates = {field.name: field for field in wanted.fields}, {}
         for field, template in self._export.fields.items():
             sources, chosen = self._mapping.sources(template), wanted.chosen_name(field, names)
-            found = [names.index(chosen)] if chosen else fields[field].named_in(names)
+            found = [names.index(chosen)] if chosen else fields[field].named_in(names) if field in fields else []
             namesake = names[found[0]] if len(found) == 1 else None
             if field == "categories" and chosen and chosen in sources:
                 templates[field] = self._mapping.narrowed(template, chosen)
@@ -128,7 +128,7 @@ class Selection:
         # Each step is a query around the last, so that a mapping's SQL can use what stands above it by name.
         steps = {field: self.columns[field].text if field in self.columns else "NULL::VARCHAR" for field in fields}
         steps = {field: sql for field, sql in steps.items() if field not in templates}
-        steps |= {name: mapping.sql(template) for name, template in (templates | attributes).items()}
+        steps |= {name: mapping.sql(template) for name, template in (export.steps | templates | attributes).items()}
         left_out, note, fault = mapping.sql(export.left_out), mapping.sql(export.note), mapping.fault()
         if not export.name and self._paths.lists:
             left_out = f"CASE WHEN {self._paths.lists[-1]} = '[]' THEN 'with an empty list' END"

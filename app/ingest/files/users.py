@@ -7,6 +7,7 @@ from app.domain.users import UserPatch
 from app.errors import InvalidError
 from app.ingest.apply import apply_now
 from app.ingest.changes import Change
+from app.ingest.files import vendors
 from app.ingest.files.headers import USER_FIELDS, Wanted
 from app.ingest.files.options import Options, Reporter
 from app.ingest.files.patches import PatchImport, Staged
@@ -21,7 +22,9 @@ class UserImport(PatchImport[UserPatch]):
 
     def __init__(self, scratch: Scratch, path: Path, options: Options, reporter: Reporter) -> None:
         with errors_named_after(path):
-            table = Table(scratch, path, Wanted(USER_FIELDS, options.columns), options, reporter)
+            table = Table(
+                scratch, path, Wanted(USER_FIELDS, options.columns, vendors.known("users")), options, reporter
+            )
             if not table.selection.attributes() and "attributes" not in table.columns:
                 raise InvalidError(
                     "has no named column besides user_id, so there are no attributes to import."
@@ -33,6 +36,7 @@ class UserImport(PatchImport[UserPatch]):
         return f"{self.size:,} users"
 
     def _store_chunk(self, database: Database, chunk: Sequence[Staged]) -> int:
-        new = apply_now(database, Change(users=self._patches(chunk))).new_users
+        receipt = apply_now(database, Change(users=self._patches(chunk), users_are_untimed=True))
+        self.erased += receipt.erased
         give_way()
-        return new
+        return receipt.new_users

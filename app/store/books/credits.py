@@ -1,19 +1,22 @@
 """What each user has added to the results, the events that it follows from, and whose is out of date."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, literal, or_, select, union_all
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, literal, or_, select, union_all, update
 
 from app.domain.recommendation_ids import Origin
 from app.store.books.results import Line
 from app.store.sql import bulk
 from app.store.sql.database import Transaction
-from app.store.sql.tables import credits, events, experiments, participants, users
+from app.store.sql.tables import credits, events, experiments, items, list_clicks, participants, users
 
 _HAS_ID_OR_VALUE = events.c.recommendation_id.is_not(None) | events.c.value.is_not(None)
+_PRODUCT = select(func.coalesce(items.c.family, items.c.id)).where(items.c.key == events.c.item_key).scalar_subquery()
+_NO_RULES = 0
 
 
 class Deed(NamedTuple):
@@ -27,6 +30,11 @@ class Deed(NamedTuple):
     weight: float
     value: float | None
     recommendation_id: str | None
+    event_id: str | None
+    order_id: str | None
+    currency: str | None
+    product: str
+    """Its item's family, or else that item's id."""
 
 
 class Counted(NamedTuple):
@@ -37,16 +45,16 @@ class Counted(NamedTuple):
     position: int
 
 
-def outdated_users(connection: Connection, after: int, last: int, purchases: Collection[int], rules: int) -> list[int]:
+def outdated_users(connection: Connection, after: int, last: int, money: Collection[int], rules: int) -> list[int]:
     """Those whose credits or outcomes this stretch of the log may change, unless they were counted after it."""
-    is_purchase, is_theirs = bulk.one_of(events.c.type_key, purchases), credits.c.user_key == events.c.user_key
+    is_money, is_theirs = bulk.one_of(events.c.type_key, money), credits.c.user_key == events.c.user_key
     matters: list[ColumnElement[bool]] = [_HAS_ID_OR_VALUE]
     # Most events matter only for users who are in the books, and many deployments have none.
     if connection.scalar(select(exists(credits.select()))):
-        matters.append(exists().where(is_theirs, is_purchase | (credits.c.rules != rules)))
+        matters.append(exists().where(is_theirs, is_money | (credits.c.rules != rules)))
     if connection.scalar(select(exists(experiments.select()))):
         takes_part = users.c.key == events.c.user_key, participants.c.user_id == users.c.id
-        matters.append(exists().where(*takes_part, is_purchase | (events.c.time < participants.c.joined_at)))
+        matters.append(exists().where(*takes_part, is_money | (events.c.time < participants.c.joined_at)))
     changes = union_all(
         select(*events.c["user_key", "position"]).where(events.c.position.between(after + 1, last), or_(*matters)),
         select(*users.c["key", "rewritten_at"]).where(users.c.rewritten_at.between(after + 1, last)),
@@ -58,8 +66,8 @@ def outdated_users(connection: Connection, after: int, last: int, purchases: Col
     return list(connection.scalars(select(user_key).where(~is_counted).distinct().order_by(user_key)))
 
 
-def read_deeds(connection: Connection, user_keys: Collection[int], purchases: Collection[int]) -> list[Deed]:
-    return _deeds(connection, purchases, bulk.one_of(events.c.user_key, user_keys))
+def read_deeds(connection: Connection, user_keys: Collection[int], money: Collection[int]) -> list[Deed]:
+    return _deeds(connection, money, bulk.one_of(events.c.user_key, user_keys))
 
 
 def only_added_to(connection: Connection, user_keys: Collection[int], rules: int, fewest: int) -> dict[int, Counted]:
@@ -73,8 +81,8 @@ def only_added_to(connection: Connection, user_keys: Collection[int], rules: int
     return {key: Counted(key, user_id, position) for key, user_id, position in connection.execute(query)}
 
 
-def read_uncounted(connection: Connection, user: Counted, purchases: Collection[int]) -> list[Deed]:
-    return _deeds(connection, purchases, events.c.user_key == user.key, events.c.position > user.position)
+def read_uncounted(connection: Connection, user: Counted, money: Collection[int]) -> list[Deed]:
+    return _deeds(connection, money, events.c.user_key == user.key, events.c.position > user.position)
 
 
 def has_uncounted_before(connection: Connection, user: Counted, time: int) -> bool:
@@ -83,20 +91,27 @@ def has_uncounted_before(connection: Connection, user: Counted, time: int) -> bo
 
 
 def read_counted_since(
-    connection: Connection, user: Counted, item_keys: Collection[int], time: int, purchases: Collection[int]
+    connection: Connection, user: Counted, products: Collection[str], time: int, money: Collection[int]
 ) -> list[Deed]:
-    return _deeds(connection, purchases, *_counted_on(user, item_keys), events.c.time >= time)
+    return _deeds(connection, money, *_counted_on(user, products), events.c.time >= time)
+
+
+def read_counted_in(
+    connection: Connection, user: Counted, order_ids: Collection[str], money: Collection[int]
+) -> list[Deed]:
+    counted = events.c.user_key == user.key, events.c.position <= user.position
+    return _deeds(connection, money, *counted, bulk.one_of(events.c.order_id, order_ids))
 
 
 def read_latest_with_ids(
-    connection: Connection, user: Counted, item_keys: Collection[int], period: range, each: int
+    connection: Connection, user: Counted, products: Collection[str], period: range, each: int
 ) -> list[Deed]:
-    """On each of these items, the latest few counted events of this period that carry a `recommendation_id`."""
+    """On each of these products, the latest few counted events of this period that carry a `recommendation_id`."""
     latest_first = events.c.time.desc(), events.c.position.desc()
-    rank = func.row_number().over(partition_by=events.c.item_key, order_by=latest_first).label("rank")
+    rank = func.row_number().over(partition_by=_PRODUCT, order_by=latest_first).label("rank")
     in_period = events.c.time >= period.start, events.c.time < period.stop
     ranked = select(events.c.position, rank).where(events.c.recommendation_id.is_not(None), *in_period)
-    found = ranked.where(*_counted_on(user, item_keys)).subquery()
+    found = ranked.where(*_counted_on(user, products)).subquery()
     return _deeds(connection, (), events.c.position.in_(select(found.c.position).where(found.c.rank <= each)))
 
 
@@ -134,17 +149,33 @@ def replace(
     bulk.put(connection, credits, rows)
 
 
-def _deeds(connection: Connection, purchases: Collection[int], *conditions: ColumnElement[bool]) -> list[Deed]:
-    matters = _HAS_ID_OR_VALUE | bulk.one_of(events.c.type_key, purchases)
-    return list(map(Deed._make, connection.execute(select(*events.c[Deed._fields]).where(*conditions, matters)).all()))
+@contextmanager
+def following_families(transaction: Transaction, item_ids: Collection[str]) -> Iterator[None]:
+    """Around an edit of these items. If a known one's family changes, all who have clicked are counted again."""
+    connection, head = transaction.connection, transaction.head
+    known = select(items.c.id, items.c.family).where(bulk.one_of(items.c.id), items.c.key < head.item_keys)
+
+    def families() -> dict[str, str | None]:
+        return dict(connection.execute(known, bulk.values_parameter(item_ids)).all())
+
+    before = families() if connection.scalar(select(exists(list_clicks.select()))) else None
+    yield
+    if before and families() != before:
+        have_clicked = credits.c.rules != _NO_RULES, credits.c.lines.contains('"clicks"')
+        connection.execute(update(credits).where(*have_clicked).values(rules=_NO_RULES))
+        head.booked_position, head.bookings = 0, head.bookings + 1
 
 
-def _counted_on(user: Counted, item_keys: Collection[int]) -> list[ColumnElement[bool]]:
-    return [
-        events.c.user_key == user.key,
-        events.c.position <= user.position,
-        bulk.one_of(events.c.item_key, item_keys),
-    ]
+def _deeds(connection: Connection, money: Collection[int], *conditions: ColumnElement[bool]) -> list[Deed]:
+    matters = _HAS_ID_OR_VALUE | bulk.one_of(events.c.type_key, money)
+    query = select(*events.c[Deed._fields[:-1]], _PRODUCT).where(*conditions, matters)
+    return list(map(Deed._make, connection.execute(query).all()))
+
+
+def _counted_on(user: Counted, products: Collection[str]) -> list[ColumnElement[bool]]:
+    theirs = select(items.c.key).where(bulk.one_of(items.c.id, products) | bulk.one_of(items.c.family, products))
+    of_products = theirs.where(bulk.one_of(func.coalesce(items.c.family, items.c.id), products)).correlate(None)
+    return [events.c.user_key == user.key, events.c.position <= user.position, events.c.item_key.in_(of_products)]
 
 
 def _parse(text: str) -> Counter[Line]:

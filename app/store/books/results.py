@@ -11,7 +11,7 @@ from app.store.sql import bulk
 from app.store.sql.database import Transaction
 from app.store.sql.tables import list_clicks, results
 
-MEASURES = ("lists", "clicked_lists", "clicks", "conversions", "unknown_ids", "revenue")
+MEASURES = ("lists", "clicked_lists", "clicks", "conversions", "unknown_ids", "foreign_orders", "revenue")
 UNCREDITED = ""
 """The strategy of whatever belongs to no list."""
 _ALL_MODELS = -1
@@ -34,6 +34,8 @@ class Sums(NamedTuple):
     clicks: int = 0
     conversions: int = 0
     unknown_ids: int = 0
+    foreign_orders: int = 0
+    """Those in another currency than the shop's, which add nothing to `revenue`."""
     revenue: int = 0
 
 

@@ -1,4 +1,4 @@
-"""How many of Segment's messages were of no use, by their event's name."""
+"""How many of Segment's messages were of no use, by their event's name, and how much came again for erased users."""
 
 from collections.abc import Mapping
 
@@ -10,6 +10,7 @@ from app.store.sql.tables import ignored_events
 
 # Some shops put an id into their events' names.
 MOST_NAMES = 200
+ERASED, ERASED_REASON = "(erased users)", "It is from before its user was erased."
 _OTHERS = "(other names)"
 
 
@@ -18,7 +19,7 @@ def add(transaction: Transaction, new_counts: Mapping[str, int], new_reasons: Ma
     reasons = {}
     for name, count in new_counts.items():
         reason = new_reasons[name]
-        if name not in counts and len(counts) >= MOST_NAMES:
+        if name not in counts and name != ERASED and len(counts) >= MOST_NAMES:
             name, reason = _OTHERS, f"Only the first {MOST_NAMES} names are counted apart."
         counts[name], reasons[name] = counts.get(name, 0) + count, reason
     bulk.put(transaction.connection, ignored_events, [(name, counts[name], reasons[name]) for name in reasons])

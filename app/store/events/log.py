@@ -31,7 +31,7 @@ _OF_TYPES = _BETWEEN.where(bulk.one_of(events.c.type_key), events.c.time >= bind
 _OF_USERS = _RECORDS.where(bulk.one_of(events.c.user_key))
 _POSITIONS_BETWEEN = select(events.c.position).where(_AFTER, _UP_TO)
 _BLOCK = 1000
-_COPY = f"COPY events ({','.join(events.c.keys())}) FROM STDIN"
+_NAMES = events.c.keys()
 
 
 def append(transaction: Transaction, entries: Sequence[Entry], known: Mapping[str, int] | None = None) -> list[bool]:
@@ -40,7 +40,7 @@ def append(transaction: Transaction, entries: Sequence[Entry], known: Mapping[st
         return []
     connection, arrival = transaction.connection, times.now()
     # Working column by column leaves most of the looping to C.
-    user_ids, item_ids, type_names, given, weights, event_ids, attributes, marks, *credit = zip(*entries, strict=True)
+    user_ids, item_ids, type_names, given, weights, event_ids, attributes, marks, *money = zip(*entries, strict=True)
     moments = [time if time < arrival else arrival for time in given]
     users = list(map(keys.of_users(transaction, dict.fromkeys(user_ids)).__getitem__, user_ids))
     types = list(map(keys.of_types(transaction, dict.fromkeys(type_names)).__getitem__, type_names))
@@ -49,10 +49,11 @@ def append(transaction: Transaction, entries: Sequence[Entry], known: Mapping[st
         found = keys.of_items(transaction, _first_heard(item_ids, moments, arrival))
         items = list(map(found.__getitem__, item_ids))
 
+    transaction.head.currency = transaction.head.currency or next(filter(None, money[-1]), None)
     pace_checkpoints(connection, len(entries))
     positions = transaction.head.take_positions(len(entries))
     arrivals = [arrival] * len(entries)
-    columns = positions, moments, arrivals, weights, users, items, types, marks, event_ids, attributes, *credit
+    columns = positions, moments, arrivals, weights, users, items, types, marks, event_ids, attributes, *money
     is_new = [True] * len(entries)
     if _insert(connection, columns) < len(entries):
         new = set(connection.scalars(_POSITIONS_BETWEEN, {"after": positions[0] - 1, "last": positions[-1]}))
@@ -90,33 +91,39 @@ def _first_heard(item_ids: Sequence[str], moments: Sequence[int], arrival: int) 
 
 
 def _insert(connection: Connection, columns: Sequence[Sequence[object]]) -> int:
-    """Returns how many were new. For many rows, each database has a bulk path that is twice as fast as JSON."""
+    """Returns how many were new. For many rows, each database has a bulk path that is twice as fast as JSON.
+
+    Columns that are null throughout are left out, since each cell costs time.
+    """
+    named = zip(_NAMES, columns, strict=True)
+    filled = {name: column for name, column in named if column[0] is not None or column.count(None) < len(column)}
+    names, rows = tuple(filled), list(zip(*filled.values(), strict=True))
     inserted, dialect = 0, connection.dialect.name
-    if dialect == "sqlite" and (whole_blocks := len(columns[0]) // _BLOCK * _BLOCK):
-        inserted = _insert_blocks(connection, [column[:whole_blocks] for column in columns])
-        columns = [column[whole_blocks:] for column in columns]
-    rows = list(zip(*columns, strict=True))
-    if dialect == "postgresql" and len(rows) >= _BLOCK and _copy(connection, rows):
+    if dialect == "sqlite" and (whole_blocks := len(rows) // _BLOCK * _BLOCK):
+        inserted, rows = _insert_blocks(connection, names, rows[:whole_blocks]), rows[whole_blocks:]
+    if dialect == "postgresql" and len(rows) >= _BLOCK and _copy(connection, names, rows):
         return len(rows)
     if rows:
-        inserted += connection.execute(_insert_new(dialect), bulk.rows_parameter(rows)).rowcount
+        inserted += connection.execute(_insert_new(dialect, names), bulk.rows_parameter(rows)).rowcount
     return inserted
 
 
-def _insert_blocks(connection: Connection, columns: Sequence[Sequence[object]]) -> int:
-    """Columns that are null throughout are left out, since the driver is slowest at binding None."""
-    named = zip(events.c.keys(), columns, strict=True)
-    filled = {name: column for name, column in named if column[0] is not None or column.count(None) < len(column)}
-    values = ",".join([f"({','.join('?' * len(filled))})"] * _BLOCK)
-    statement = f"INSERT INTO events ({','.join(filled)}) VALUES {values} ON CONFLICT DO NOTHING"
-    cells, size = tuple(chain.from_iterable(zip(*filled.values(), strict=True))), _BLOCK * len(filled)
+def _insert_blocks(connection: Connection, names: Sequence[str], rows: Sequence[tuple[object, ...]]) -> int:
+    values = ",".join([f"({','.join('?' * len(names))})"] * _BLOCK)
+    statement = f"INSERT INTO events ({','.join(names)}) VALUES {values} ON CONFLICT DO NOTHING"
+    cells, size = tuple(chain.from_iterable(rows)), _BLOCK * len(names)
     return sum(connection.exec_driver_sql(statement, cells[n : n + size]).rowcount for n in range(0, len(cells), size))
 
 
-def _copy(connection: Connection, rows: Sequence[tuple[object, ...]]) -> bool:
+def _copy(connection: Connection, names: Sequence[str], rows: Sequence[tuple[object, ...]]) -> bool:
     """All or none, since COPY cannot pass over a duplicate. Any other failure recurs in the insert that follows."""
+    statement = f"COPY events ({','.join(names)}) FROM STDIN"
     try:
-        with connection.begin_nested(), closing(connection.connection.cursor()) as cursor, cursor.copy(_COPY) as copy:
+        with (
+            connection.begin_nested(),
+            closing(connection.connection.cursor()) as cursor,
+            cursor.copy(statement) as copy,
+        ):
             for row in rows:
                 copy.write_row(row)
     except connection.dialect.loaded_dbapi.Error:
@@ -125,6 +132,6 @@ def _copy(connection: Connection, rows: Sequence[tuple[object, ...]]) -> bool:
 
 
 @cache
-def _insert_new(dialect: str) -> Insert:
-    statement = bulk.upsert(dialect, events).from_select(events.c.keys(), bulk.given_rows(events.c))
+def _insert_new(dialect: str, names: tuple[str, ...]) -> Insert:
+    statement = bulk.upsert(dialect, events).from_select(names, bulk.given_rows(events.c[names]))
     return statement.on_conflict_do_nothing().execution_options(preserve_rowcount=True)

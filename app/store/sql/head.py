@@ -35,6 +35,10 @@ class Head:
     booked_rules: int
     bookings: int
     """Rises with each write of the bookkeeping, so that a process can tell when another has got in first."""
+    has_links: bool
+    """Whether the map of ids has any entry. Until then, no write looks into it."""
+    currency: str | None
+    """The first that any event had."""
 
     @property
     def data_changes(self) -> int:

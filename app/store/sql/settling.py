@@ -3,15 +3,20 @@
 import json
 from collections import Counter
 
-from sqlalchemy import JSON, Connection, column, select, table, text, update
+from sqlalchemy import JSON, Connection, bindparam, column, select, table, text, update
 
+from app.domain.people import digest
 from app.domain.products import family_of
+from app.domain.vocabulary import PURCHASE, Vocabulary
+from app.store.sql.composed_ids import compose_ids
 
 # Spelt out here, since a migration must not depend on what the tables have become since.
 _MODELS = table("models", column("version"), column("report", JSON))
 _DESCRIPTION = "title", "categories", "attributes", "vector", "published_at", "expires_at"
 _ALL_MODELS = -1
-_ITEMS_AT_ONCE = 1000
+_ROWS_AT_ONCE = 1000
+UNKEYED = -1
+"""The time that marks a release's login among the links, until its digest is keyed."""
 
 
 def settle(connection: Connection) -> None:
@@ -31,7 +36,7 @@ def find_families(connection: Connection) -> None:
     """The releases held an item's family only among its attributes."""
     query = text("SELECT key, attributes FROM items WHERE key > :after AND attributes LIKE :key ORDER BY key LIMIT :n")
     after = -1
-    while page := connection.execute(query, {"after": after, "key": '%"family"%', "n": _ITEMS_AT_ONCE}).all():
+    while page := connection.execute(query, {"after": after, "key": '%"family"%', "n": _ROWS_AT_ONCE}).all():
         rows = [{"key": key, "family": family_of(json.loads(attributes))} for key, attributes in page]
         connection.execute(text("UPDATE items SET family = :family WHERE key = :key"), rows)
         after = page[-1].key
@@ -53,3 +58,32 @@ def sum_revenue_exactly(connection: Connection) -> None:
     names = "version", "day", "placement", "strategy"
     if rows := [dict(zip(names, origin, strict=True), revenue=str(total)) for origin, total in sums.items()]:
         connection.execute(statement, rows)
+
+
+def settle_orders_and_people(connection: Connection) -> None:
+    _key_logins(connection)
+    compose_ids(connection)
+    # The releases stored an order as purchases with its id as their event id. This finds them, wherever merges led.
+    list_orders = text(
+        """INSERT INTO orders (id, user_key, position, changed_at)
+        SELECT event_id, min(user_key), min(position), max(arrived_at) FROM events
+        WHERE event_id IS NOT NULL AND type_key IN (SELECT key FROM event_types WHERE id IN :purchases)
+        GROUP BY event_id HAVING min(user_key) = max(user_key)"""
+    )
+    purchases = sorted(Vocabulary().acting_as(PURCHASE))
+    connection.execute(list_orders.bindparams(bindparam("purchases", purchases, expanding=True)))
+    # Revenue follows other rules now, so all is counted again.
+    connection.execute(text("UPDATE head SET booked_rules = 0"))
+
+
+def _key_logins(connection: Connection) -> None:
+    """The releases kept a plain digest of each visitor's id, also after their user was erased."""
+    connection.execute(text("DELETE FROM links WHERE user_key IN (SELECT key FROM users WHERE id IS NULL)"))
+    signing_key, after = connection.execute(text("SELECT signing_key FROM head")).scalar_one(), -(2**63)
+    query = text(f"SELECT digest FROM links WHERE digest >= :after AND time = {UNKEYED} ORDER BY digest LIMIT :n")
+    rekey = text(f"UPDATE links SET digest = :keyed, time = 0 WHERE digest = :plain AND time = {UNKEYED}")
+    while page := connection.scalars(query, {"after": after, "n": _ROWS_AT_ONCE}).all():
+        connection.execute(rekey, [{"plain": plain, "keyed": digest(plain, signing_key)} for plain in page])
+        after = page[-1]
+    connection.execute(text("UPDATE users SET is_account = true WHERE key IN (SELECT user_key FROM links)"))
+    connection.execute(text("UPDATE head SET has_links = EXISTS (SELECT 1 FROM links)"))

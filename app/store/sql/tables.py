@@ -49,6 +49,8 @@ head = Table(
     Column("booked_position", BigInteger, nullable=False, server_default="0"),
     Column("booked_rules", BigInteger, nullable=False, server_default="0"),
     Column("bookings", BigInteger, nullable=False, server_default="0"),
+    Column("has_links", Boolean, nullable=False, server_default=false()),
+    Column("currency", Text),
 )
 
 # A random stamp for each recent write, by which a process can tell that the database still holds what it has read.
@@ -72,6 +74,10 @@ users = Table(
     Column("attributes", Text),
     # The variants that this user keeps after a merge, whatever their id hashes to, as JSON by experiment.
     Column("variants", Text),
+    # True once a tracker has named them as a user, false while only as a visitor, and null if none has.
+    Column("is_account", Boolean),
+    # When a tracker last stated each attribute, as JSON by name.
+    Column("trait_times", Text),
     Index("users_by_id", "id", unique=True),
     Index(
         "users_by_rewrite",
@@ -126,15 +132,36 @@ placements = Table(
     Column("options", Text, nullable=False),
 )
 
-# Whom each of Segment's visitors logged in as, for their events that arrive afterwards. A visitor's id is not kept.
-logins = Table(
-    "logins",
+# The map of ids. A row leads from an id's keyed digest to a user or, once they are erased, to the time of that.
+links = Table(
+    "links",
     metadata,
-    Column("visitor_digest", _Position, primary_key=True, autoincrement=False),
-    Column("user_key", Integer, nullable=False),
+    Column("digest", BigInteger, primary_key=True, autoincrement=False),
+    Column("time", BigInteger, primary_key=True, autoincrement=False),
+    Column("is_login", Boolean, nullable=False),
+    Column("user_key", Integer),
+    Column("erased_at", BigInteger),
+    Index("links_by_user", "user_key"),
 )
 
-# Segment's messages that were of no use, by their event's name.
+orders = Table(
+    "orders",
+    metadata,
+    Column("id", Text, primary_key=True),
+    # The platform's own id for it.
+    Column("number", Text),
+    Column("user_key", Integer),
+    # Null until a sale is reported.
+    Column("time", BigInteger),
+    Column("position", BigInteger, nullable=False),
+    Column("changed_at", BigInteger, nullable=False),
+    # Its facts, as JSON. Null for what a release stored as plain events, until the order is reported again.
+    Column("state", Text),
+    Index("orders_by_number", "number"),
+    Index("orders_by_user", "user_key", "time", "position"),
+)
+
+# Segment's messages that were of no use, by their event's name, and what came again for erased users.
 ignored_events = Table(
     "ignored_events",
     metadata,
@@ -166,6 +193,8 @@ events = Table(
     Column("attributes", Text),
     Column("value", Double),
     Column("recommendation_id", Text),
+    Column("order_id", Text),
+    Column("currency", Text),
     # One index finds both histories and duplicates: each further index would halve the write rate.
     Index("events_by_user", "user_key", "fingerprint", unique=True),
 )
@@ -193,6 +222,7 @@ results = Table(
     Column("unknown_ids", BigInteger, nullable=False),
     # Whole millionths, in decimal digits: a sum can pass 64 bits, and must still add and subtract exactly.
     Column("revenue", Text, nullable=False, server_default="0"),
+    Column("foreign_orders", BigInteger, nullable=False, server_default="0"),
 )
 
 # The lists that have a click, from whichever users.

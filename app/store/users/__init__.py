@@ -1,1 +1,1 @@
-"""Users' attributes and logins."""
+"""Users' attributes, and the map of their ids."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, bindparam, func, select, update
 
+from app.domain.people import Traits
 from app.domain.users import UserPatch
 from app.domain.values import parse_attributes
 from app.errors import InvalidError
@@ -75,15 +76,44 @@ def edit(
     return len(new) - len(old)
 
 
+def add_traits(transaction: Transaction, reported: Sequence[Traits], refuse: Callable[[InvalidError], None]) -> None:
+    """Like `edit`, but a value gives way only to one that is no older."""
+    dates, patches = trait_times(transaction.connection, {traits.user_id for traits in reported}), []
+    changed = set[str]()
+    for user_id, time, attributes in sorted(reported, key=lambda traits: traits.time):
+        own = dates.setdefault(user_id, {})
+        if fresh := {name: value for name, value in attributes.items() if time >= own.get(name, time)}:
+            patches.append(UserPatch.model_construct(user_id=user_id, attributes=fresh))
+            own |= dict.fromkeys(fresh, time)
+            changed.add(user_id)
+    edit(transaction, patches, False, refuse)
+    _save_times(transaction, {user_id: dates[user_id] for user_id in changed})
+
+
+def trait_times(connection: Connection, user_ids: Collection[str]) -> dict[str, dict[str, int]]:
+    query = select(users.c.id, users.c.trait_times).where(bulk.one_of(users.c.id), users.c.trait_times.is_not(None))
+    return {id_: from_json(text) for id_, text in connection.execute(query, bulk.values_parameter(user_ids))}
+
+
 def inherit(transaction: Transaction, targets: Mapping[str, str]) -> None:
-    """Takes each source's target. The target's own attributes win, and the source's fill the gaps."""
-    held, changed = read(transaction.connection, {*targets, *targets.values()}), {}
+    """Takes each source's target. The source's attributes fill the gaps, and its traits replace older ones."""
+    user_ids, changed, changed_dates = {*targets, *targets.values()}, {}, {}
+    held, dates = read(transaction.connection, user_ids), trait_times(transaction.connection, user_ids)
     for source_id, target_id in targets.items():
-        own = held[target_id]
-        if gaps := {name: value for name, value in held[source_id].items() if name not in own}:
+        own, own_dates, their_dates = held[target_id], dates.get(target_id, {}), dates.get(source_id, {})
+        newer = {name for name in their_dates.keys() & own_dates.keys() if their_dates[name] > own_dates[name]}
+        if taken := {name: value for name, value in held[source_id].items() if name not in own or name in newer}:
             with suppress(ValueError):  # Together they are too large. The target keeps its own, and the merge goes on.
-                held[target_id] = changed[target_id] = parse_attributes(own | gaps)
+                held[target_id] = changed[target_id] = parse_attributes(own | taken)
+                if taken_dates := {name: their_dates[name] for name in taken.keys() & their_dates.keys()}:
+                    dates[target_id] = changed_dates[target_id] = own_dates | taken_dates
     _save(transaction, changed)
+    _save_times(transaction, changed_dates)
+
+
+def _save_times(transaction: Transaction, dates: Mapping[str, Mapping[str, int]]) -> None:
+    if rows := [{"user": user_id, "trait_times": to_json(own).decode()} for user_id, own in dates.items()]:
+        transaction.connection.execute(update(users).where(users.c.id == bindparam("user")), rows)
 
 
 def _differ(one: dict[str, Any], other: dict[str, Any]) -> bool:

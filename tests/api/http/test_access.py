@@ -11,6 +11,7 @@ DAILY_WORK = {
     "POST /interactions",
     "DELETE /users/1/interactions/1",
     "POST /users/1/merge",
+    "PUT /orders/1",
     "PUT /users/1",
     "PATCH /users/1",
     "GET /users/1/recommendations",
@@ -19,7 +20,7 @@ DAILY_WORK = {
     "GET /items/1/similar",
     "GET /items/1/together",
     "POST /items",
-    *(f"POST /v1/{call}" for call in ("batch", "track", "identify", "alias", "page", "screen", "group")),
+    *(f"POST /v1/{call}" for call in ("batch", "track", "identify", "alias", "delete", "page", "screen", "group")),
     *(f"{method} /items/1" for method in ("GET", "PUT", "PATCH", "DELETE")),
 }
 

@@ -19,6 +19,13 @@ ORDERS = """Name,Email,Financial Status,Created at,Lineitem quantity,Lineitem na
 #3,cy@example.com,refunded,2026-03-03 10:00:00 -0500,1,Cap,8.00,CAP,,0.00
 #4,,paid,2026-03-04 10:00:00 -0500,1,Cap,8.00,CAP,,0.00
 """  # noqa: E501
+ORDER_LINES = [
+    ("#4", "CAP", "purchase", "#4", 8),
+    ("ana@example.com", "TEE-S", "purchase", "#1", 29),
+    ("ana@example.com", "Tee - L", "purchase", "#1", 0.3),
+    ("cy@example.com", "CAP", "purchase", "#3", 8),
+    ("cy@example.com", "CAP", "refund", "#3", 8),
+]
 
 
 def json_lines(records):
@@ -27,14 +34,9 @@ def json_lines(records):
 
 def test_shopify_orders(cli, file):
     result = cli.run("import", file(ORDERS))
-    assert "taken for Shopify orders\n  left out: 2 rows (from line 5) of cancelled orders" in result.stderr
-    assert cli.events(*LINES) == [
-        ("#4", "CAP", "purchase", "#4", 8),
-        ("ana@example.com", "TEE-S", "purchase", "#1", 29),
-        ("ana@example.com", "Tee - L", "purchase", "#1", 0.3),
-        ("cy@example.com", "CAP", "purchase", "#3", 8),
-        ("cy@example.com", "CAP", "refund", "#3", 8),
-    ]
+    assert "taken for Shopify orders" in result.stderr
+    assert "4 orders, of which 1 are cancelled" in result.stderr
+    assert cli.events(*LINES) == ORDER_LINES
     assert cli.events("time")[1] == ("2026-03-01 15:00:00",)
     assert "0 new, 5 known" in cli.run("import", file(ORDERS)).stdout
 
@@ -63,15 +65,13 @@ RECEIVED = "id,user_id,anonymous_id,event,product_id,sent_at,received_at\n" + ""
 @pytest.mark.parametrize(
     ("name", "content", "before", "after", "new"),
     [
-        ("orders.csv", ORDERS, BY_HAND, BY_HAND, 2),
-        ("orders.csv", ORDERS, [*BY_HAND, "--event-id-column=Name"], [], 2),  # The rows that were skipped.
         ("orders.csv", ORDERS, BY_STATUS, BY_STATUS, 2),
         ("purchases.csv", "userId,itemId,timestamp,price\nana,mug,,5\nana,mug,,5\n", [], [], 0),
         ("product_viewed.csv", WAREHOUSE, [], [], 0),
         ("product_viewed.csv", RECEIVED, [], [], 0),
         ("product_viewed.csv", RECEIVED.replace("sent_at", "created_at"), [], [], 0),
     ],
-    ids=["shopify", "shopify, flags dropped", "shopify, filled down", "recombee", "segment", "no time", "own time"],
+    ids=["shopify, filled down", "recombee", "segment", "no time", "own time"],
 )
 def test_what_was_imported_with_no_mapping_does_not_count_again(
     either, file, monkeypatch, name, content, before, after, new
@@ -83,6 +83,38 @@ def test_what_was_imported_with_no_mapping_does_not_count_again(
     stored = len(either.events())
     assert "imported in another form" in either.run("import", path, *after).stdout
     assert len(either.events()) == stored + new
+
+
+@pytest.mark.parametrize("flags", [BY_HAND, [*BY_HAND, "--event-id-column=Name"]])
+def test_orders_take_the_place_of_their_rows_that_were_imported_with_no_mapping(cli, file, monkeypatch, flags):
+    with monkeypatch.context() as patch:
+        patch.setattr(vendors, "known", lambda kind: [])
+        cli.run("import", file(ORDERS), *flags)
+    cli.run("import", file(ORDERS))
+    assert sorted(cli.events(*LINES)) == ORDER_LINES
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "users", "revenue"),
+    [("shopify_orders_discount_case.csv", [], 1, 45), ("rees46_price.csv", ["--value-column=price"], 2, 20)],
+)
+def test_revenue_is_what_was_paid(cli, shared_data, name, flags, users, revenue):
+    cli.run("import", shared_data / "exports" / name, *flags)
+    report = json.loads(cli.run("report", "--json").stdout)
+    assert (len(cli.rows("users")), report["total_revenue"]) == (users, revenue)
+
+
+def test_a_column_of_dates_is_the_time_or_is_named(cli, file, shared_data):
+    cli.run("import", shared_data / "exports/hm_transactions.csv")
+    assert cli.events("time")[0] == ("2020-01-02 00:00:00",)
+    assert "'wann' holds dates" in cli.run("import", file("user_id,item_id,wann\nana,mug,2020-01-02\n")).stderr
+
+
+def test_of_shopifys_customers_only_harmless_columns_are_stored(cli, file):
+    header = "Customer ID,First Name,Email,Accepts Email Marketing,Default Address Zip,Default Address City,Total Spent"
+    cli.run("import-users", file(f"{header}\n1,Ana,Ana@example.com,yes,89073,Ulm,5\n2,Bo,,no,,,0\n"))
+    [user] = cli.rows("users")
+    assert (user["id"], json.loads(user["attributes"])) == ("ana@example.com", {"Default Address City": "Ulm"})
 
 
 def ga4(name, second, items, user=None, order=None):
@@ -118,8 +150,8 @@ def test_ga4_nested_and_flat(cli, file, form):
     assert "taken for GA4" in result.stderr
     assert "of type 'begin_checkout'" in result.stderr.partition("left out")[2]
     assert cli.events(*LINES) == [
-        ("1000001.2000000010", "A", "view_item_list", None, None),
-        ("1000001.2000000010", "A", "add_to_cart", None, None),
+        ("ana", "A", "view_item_list", None, None),
+        ("ana", "A", "add_to_cart", None, None),
         ("ana", "A", "purchase", "T1", 15),
         ("ana", "B", "purchase", "T1", 4),
         ("ana", "B", "refund", None, 4),
@@ -149,12 +181,26 @@ def test_segments_file_and_its_live_stream_give_the_same_events(cli, file, rathe
     assert "taken for Segment's events" in result.stderr
     assert cli.events(*LINES, "recommendation_id") == [
         ("ana", "A", "product shared", "m2", None, None),
+        ("v1", "A", "product viewed", "m1", None, "r1"),
         ("ana", "7", "order completed", "o1", 1, None),
         ("ana", "A", "order completed", "o1", 16, None),
         ("ana", "7", "order refunded", "m5", 1, None),
-        ("v1", "A", "product viewed", "m1", None, "r1"),
     ]
     assert rather_on_sqlite.open(event_aliases=aliases).call("POST", "/v1/batch", {"batch": SEGMENT})["accepted"] == 0
+
+
+def test_a_trackers_file_has_logins_traits_coupons_and_refunds_that_name_no_item(cli, file):
+    identify = {"type": "identify", "userId": "ana", "anonymousId": "v1", "traits": {"plan": "pro", "dob": "x"}}
+    sold = track(1, "Order Completed", "undefined", order_id="o1", products=PRODUCTS[:1], discount=2, currency="eur")
+    cli.run("import", file(json_lines([sold, track(2, "Order Refunded", order_id="o1", total=3), identify]), "a.jsonl"))
+    ga4_refund = ga4("refund", 10, [], order="o1") | {"ecommerce": {"transaction_id": "o1", "refund_value": 1}}
+    cli.run("import", file(json_lines([GA4[0], ga4_refund]), "b.jsonl"))
+    assert cli.events("user_id", "item_id", "type", "value", "currency") == [
+        ("ana", "A", "order completed", 8, "EUR"),
+        ("ana", "A", "order refunded", 3, "EUR"),
+        ("ana", "A", "refund", 1, "EUR"),
+    ]
+    assert [(row["id"], row["attributes"]) for row in cli.rows("users")] == [("ana", '{"plan":"pro"}')]
 
 
 def test_a_warehouses_table_gives_the_event_its_name_as_sent(cli, file):

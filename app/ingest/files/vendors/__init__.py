@@ -9,6 +9,14 @@ Braces hold the file's columns, whatever their case and punctuation. A column th
     {Published:parent}     the cell in the row's parent
     {Tracker:exists}       whether the file has the column
     {/option\\d+name/}      a list of the cells in the columns that match, by their numbers
+
+An export of events may have four fields more than other files.
+
+    order_quantity         how many of the item an order's line has
+    order_details          JSON on the whole order: its `source` and `buyer` (app/domain/orders/facts.py), its `number`,
+                           `is_whole`, `is_cancelled`, `refunded_share`, and its totals (app/domain/money.py)
+    tracker_call           JSON for an identify or alias call, as Segment would send it
+    written_user_id        the user's cell as it stands, under which a release has stored the row
 """
 
 import re
@@ -22,7 +30,7 @@ from app.domain.values import Strict
 from app.ingest.files.names import plain
 from app.store.items.syncing import Coverage
 
-Kind = Literal["events", "items"]
+Kind = Literal["events", "items", "users"]
 
 _NUMBER = re.compile(r"\d+")
 
@@ -58,6 +66,8 @@ class Export(Strict):
     widens_at: str = "$^"
     """A pattern for the first of the columns that the exporter adds as it goes, which earlier rows lack."""
     family: Family | None = None
+    steps: dict[str, str] = {}
+    """SQL for values that the fields share, which can use each by its name."""
     fields: dict[str, str] = {}
     """SQL for each. One that the user names, or whose columns are all missing, is found as in any file."""
     attributes: dict[str, str] = {}

@@ -1,5 +1,5 @@
--- Five more depend on the import: file_name(), category_separator(usual), is_known(type), is_purchase(type) and
--- is_money(type).
+-- More are defined in Python: file_name(), category_separator(usual), is_known(type), is_purchase(type),
+-- is_money(type) and is_placeholder(id).
 
 -- Texts without their padding and without blanks, or null if none is left.
 CREATE OR REPLACE MACRO tidy(texts) AS
@@ -70,3 +70,12 @@ CREATE OR REPLACE MACRO why_unusable(who, what, event) AS CASE
     WHEN who IS NULL THEN 'with no user'
     WHEN NOT is_known(event) THEN 'of type ''' || left(lower(event), 80) || ''', which RATHER_EVENT_ALIASES can name'
 END;
+
+CREATE OR REPLACE MACRO is_refund(name) AS is_money(name) AND NOT is_purchase(name);
+
+CREATE OR REPLACE MACRO real_id(id) AS CASE WHEN NOT is_placeholder(trim(id)) THEN id END;
+
+-- The text of one of GA4's `event_params`.
+CREATE OR REPLACE MACRO event_parameter(parameters, name) AS list_filter(
+    json_extract(try_cast(parameters AS JSON), '$[*]'), lambda parameter: (parameter ->> 'key') = name
+)[1] ->> '$.value.string_value';

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select, tuple_
 
+from app.store.items import families
 from app.store.sql import pages
 from app.store.sql.tables import event_types, events, items, users
 
@@ -22,6 +23,8 @@ class LoggedEvent(NamedTuple):
     attributes_json: str | None
     value: float | None
     recommendation_id: str | None
+    order_id: str | None
+    currency: str | None
 
 
 def newest_first(
@@ -40,7 +43,7 @@ def newest_first(
     page = newest.order_by(events.c.time.desc(), events.c.position.desc()).limit(limit + 1).subquery()
     query = (
         select(page.c.time, page.c.position, items.c.id, items.c.title, event_types.c.id)
-        .add_columns(*page.c["weight", "event_id", "attributes", "value", "recommendation_id"])
+        .add_columns(*page.c["weight", "event_id", "attributes", "value", "recommendation_id", "order_id", "currency"])
         .join_from(page, items, page.c.item_key == items.c.key)
         .join(event_types, page.c.type_key == event_types.c.key)
         .order_by(page.c.time.desc(), page.c.position.desc())
@@ -74,7 +77,9 @@ def all_users(connection: Connection) -> list[str]:
 def _conditions(user_id: str, types: Collection[str], item_ids: Collection[str]) -> list[ColumnElement[bool]]:
     """This user's events, of any of these types and on any of these items. An empty collection allows all."""
     conditions = [events.c.user_key == select(users.c.key).where(users.c.id == user_id).scalar_subquery()]
-    for key, table, ids in (events.c.type_key, event_types, types), (events.c.item_key, items, item_ids):
-        if ids:
-            conditions.append(key.in_(select(table.c.key).where(table.c.id.in_(ids)).correlate(None)))
+    if types:
+        of_types = select(event_types.c.key).where(event_types.c.id.in_(types)).correlate(None)
+        conditions.append(events.c.type_key.in_(of_types))
+    if item_ids:
+        conditions.append(events.c.item_key.in_(families.named(item_ids)))
     return conditions

@@ -1,0 +1,118 @@
+"""A person as a whole: merging their ids, handing over all that is held about them, and erasing it."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+from pydantic_core import from_json
+from typing_extensions import TypedDict
+
+from app.api.http.caller import Role, allow
+from app.api.http.routing import Service, new_router
+from app.api.routes import orders
+from app.api.routes.feedback import Interaction, describe_event
+from app.api.routes.orders import OrderRecord
+from app.domain import times
+from app.domain.people import spellings
+from app.domain.values import MAX_ENTRIES, Id, Strict
+from app.errors import NotFoundError
+from app.ingest.changes import Change
+from app.store import history
+from app.store.books import participants
+from app.store.shelves import experiments
+from app.store.sql.database import Connection
+from app.store.users import links, user_attributes
+
+Row = TypeVar("Row")
+Place = tuple[int, ...] | None
+
+router = new_router("Users")
+
+
+class Merge(Strict):
+    from_user_id: Id
+
+
+class OtherId(TypedDict):
+    """The id itself is not stored."""
+
+    kind: Literal["login", "merge"]
+    timestamp: datetime
+
+
+class Participation(TypedDict):
+    experiment: str
+    variant: str
+    joined_at: datetime
+
+
+class Person(TypedDict):
+    user_id: str
+    attributes: dict[str, Any]
+    other_ids: list[OtherId]
+    experiments: list[Participation]
+    orders: list[OrderRecord]
+    interactions: list[Interaction]
+
+
+@router.post("/users/{user_id}/merge", status_code=204)
+@allow(Role.API_KEY)
+async def merge_users(user_id: Id, body: Merge, service: Service) -> None:
+    """Move a visitor's history onto this account, also any of it that is sent again. It is safe to repeat."""
+    await service.apply(Change(merges=[(body.from_user_id, user_id)]))
+
+
+@router.get("/users/{user_id}/export")
+async def export_user(user_id: Id, service: Service) -> Person:
+    """All that is held about the user who has this id, or else whom it was last merged into."""
+    await service.tracker.flush_exposures()
+    person = await service.database.read(_find, user_id)
+    user_id = person["user_id"]
+    person["orders"] = await _every_page(service, orders.read_page, user_id)
+    events = await _every_page(service, history.newest_first, user_id)
+    person["interactions"] = [describe_event(user_id, event, details=False) for event in events]
+    return person
+
+
+@router.delete("/users/{user_id}", status_code=204)
+async def erase_user(user_id: Id, service: Service) -> None:
+    """Remove all that is held about the user, by any of their ids. What is sent again from before is dropped."""
+    await service.apply(Change(erased={user_id: times.now()}))
+
+
+def _find(connection: Connection, id_: str) -> Person:
+    linked = [link.user_id for link in reversed(links.read_of_id(connection, id_)) if link.user_id]
+    for user_id in *spellings(id_), *linked:
+        found, seats = user_attributes.read(connection, [user_id]), participants.read(connection, [user_id]).values()
+        if found or seats:
+            named = {one.key: one for one in experiments.newest_first(connection)}
+            return {
+                "user_id": user_id,
+                "attributes": found.get(user_id, {}),
+                "other_ids": [
+                    {"kind": "login" if link.is_login else "merge", "timestamp": times.to_datetime(link.time)}
+                    for link in links.read_of_user(connection, user_id)
+                ],
+                "experiments": [
+                    {
+                        "experiment": named[seat.experiment].name,
+                        "variant": from_json(named[seat.experiment].variants)[seat.variant]["name"],
+                        "joined_at": times.to_datetime(seat.joined_at),
+                    }
+                    for seat in seats
+                ],
+                "orders": [],
+                "interactions": [],
+            }
+    raise NotFoundError(f"user_id: nothing is stored about the user {id_!r}.")
+
+
+async def _every_page(
+    service: Service, read_page: Callable[[Connection, str, Place, int], tuple[list[Row], Place]], user_id: str
+) -> list[Row]:
+    """Each page has its own deadline, so that a history of any length comes whole."""
+    rows, place = await service.database.read(read_page, user_id, None, MAX_ENTRIES)
+    while place:
+        page, place = await service.database.read(read_page, user_id, place, MAX_ENTRIES)
+        rows += page
+    return rows

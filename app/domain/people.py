@@ -1,0 +1,63 @@
+"""One person may have many ids. A link leads from an id to the user whose activity it is, or to their erasure."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+FOREVER = 2**62
+# What trackers send where they have no id, in lower case.
+PLACEHOLDERS = frozenset(
+    {"undefined", "null", "none", "nil", "nan", "n/a", "na", "false", "true", "unknown", "anonymous", "guest", "0"}
+    | {"-1", "-", "", "(not set)", "not set", "[object object]", "00000000-0000-0000-0000-000000000000"}
+)
+
+
+class Login(NamedTuple):
+    """A visitor, or a platform's number for a customer, is this user from now on. It never merges an account away."""
+
+    visitor_id: str
+    user_id: str
+    time: int
+    is_alias: bool = False
+    """The sender does not say that the id is a visitor's, so it may be another account's."""
+
+
+class Traits(NamedTuple):
+    """Attributes as of some time. Of two values for one attribute, the later one counts."""
+
+    user_id: str
+    time: int
+    attributes: dict[str, Any]
+
+
+class Link(NamedTuple):
+    """A merge covers what the id did up to `time`. A login also covers what it does from then on."""
+
+    time: int
+    is_login: bool
+    user_id: str | None
+    erased_at: int | None = None
+
+
+def digest(id_fingerprint: int, signing_key: int) -> int:
+    """What is stored in place of an id, so it can never change."""
+    keyed = blake2b(id_fingerprint.to_bytes(8, signed=True), key=signing_key.to_bytes(8), digest_size=8)
+    return int.from_bytes(keyed.digest(), signed=True)
+
+
+def is_placeholder(id_: str) -> bool:
+    return id_.strip().lower() in PLACEHOLDERS
+
+
+def spellings(user_id: str) -> list[str]:
+    """Shops' exports give an e-mail address in any case, and it is imported in lower case."""
+    return list(dict.fromkeys([user_id, user_id.lower() if "@" in user_id else user_id]))
+
+
+def link_at(links: Sequence[Link], time: int) -> Link | None:
+    """The one that covers what an id did at this time, among its links in order. An erased one ends at its erasure."""
+    links = [link for link in links if link.erased_at is None or time <= link.erased_at]
+    later = [link for link in links if link.time >= time]
+    erasures = [link for link in later if link.erased_at is not None and not link.is_login]
+    logins = [link for link in reversed(links) if link.is_login and link.time <= time]
+    return next(iter(erasures or logins or later), None)

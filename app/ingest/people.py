@@ -1,0 +1,147 @@
+"""Whose activity is whose: following the map of ids, and adding logins and merges to it."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
+
+from app.domain import times
+from app.domain.events import Entry
+from app.domain.people import Link, Login, link_at
+from app.domain.vocabulary import PURCHASE, Vocabulary
+from app.ingest.changes import Change
+from app.store.events import keys, stored
+from app.store.events.stored import Mark
+from app.store.sql.database import Transaction
+from app.store.sql.tables import users
+from app.store.users import accounts, links
+
+_TWO_ACCOUNTS = "It would merge one account into another. To do that, call POST /users/{id}/merge."
+
+
+class People:
+    """The links of all the ids that some changes name, within one transaction."""
+
+    def __init__(self, transaction: Transaction, changes: Sequence[Change]) -> None:
+        self._transaction, self._links = transaction, dict[str, list[Link]]()
+        self._lags = {user_id: lag for change in changes for user_id, lag in change.clock_lags.items()}
+        self._accounts = {user_id for change in changes for user_id in change.accounts}
+        self._visitors = {user_id for change in changes for user_id in change.visitors}
+        self._looked_up: set[str] = set()
+        self.merges: list[tuple[str, str]] = []
+        """Pairs of a source and a target, whose histories are still to be merged."""
+        self.to_erase: list[str] = []
+        """Visitors who turn out to be somebody who was erased."""
+        if transaction.head.has_links:
+            self.look_up(set(chain.from_iterable(change.user_ids() for change in changes)))
+            self._reclaim_accounts()
+
+    def look_up(self, ids: Collection[str]) -> None:
+        new = set(ids) - self._looked_up
+        self._links |= links.read(self._transaction.connection, self._transaction.head, new)
+        self._looked_up |= new
+
+    def user_at(self, id_: str, time: int) -> str | None:
+        """The user who now holds what this id did at that time. None if it was erased."""
+        if not (own := self._links.get(id_)):
+            return id_
+        # A slow clock looks just like an old message that is sent again, so an erasure goes by the earlier time.
+        if (lag := self._lags.get(id_)) and (link := link_at(own, time - lag)) and link.user_id is None:
+            return None
+        return link.user_id if (link := link_at(own, time)) else id_
+
+    def route(self, batches: Sequence[Sequence[Entry]]) -> Sequence[Sequence[Entry]]:
+        """Each event under its present user, without those that were erased."""
+        if not self._links:
+            return batches
+        # A retry may fall under another link than the first try did. It goes to the user who has it already.
+        rivals = {mark for entries in batches for entry in entries for mark in self._other_marks(entry)}
+        held = stored.held(self._transaction.connection, rivals)
+        return [list(self._routed(entries, held)) for entries in batches]
+
+    def log_in(self, change: Change, vocabulary: Vocabulary) -> int:
+        """Returns how many of the logins were those of erased users."""
+        standing = accounts.standing(self._transaction.connection, {login.visitor_id for login in change.logins})
+        unknown = {
+            one.visitor_id for one in change.logins if one.is_alias and standing.get(one.visitor_id, False) is None
+        }
+        customers = accounts.customers_among(self._transaction.connection, unknown, vocabulary.acting_as(PURCHASE))
+        new, pairs, erased = list[tuple[str, Link]](), list[tuple[str, str]](), 0
+        for login in sorted(change.logins, key=lambda login: login.time):
+            visitor_id, user_id = login.visitor_id, self.user_at(login.user_id, login.time)
+            is_account = visitor_id in self._accounts or standing.get(visitor_id)
+            if is_account or (login.is_alias and visitor_id in customers):
+                if change.ignored is not None:
+                    change.ignored.add("alias" if login.is_alias else "identify", _TWO_ACCOUNTS)
+            elif user_id is None or self._is_erased(login):
+                erased += 1
+                if visitor_id not in self._links:
+                    new.append(self._link(visitor_id, Link(login.time, True, None, self._erasure_of(login.user_id))))
+                    self.to_erase += [visitor_id] * (visitor_id in standing)
+            elif user_id != visitor_id:
+                # Sites repeat a login on every page.
+                known = link_at(self._links.get(visitor_id, []), login.time)
+                is_new = not (known and known.is_login and known.time <= login.time and known.user_id == user_id)
+                if is_new:
+                    new.append(self._link(visitor_id, Link(login.time, True, user_id)))
+                if is_new or visitor_id in standing:
+                    pairs.append((visitor_id, user_id))
+        links.add(self._transaction, new)
+        self.merges += _without_chains(pairs)
+        return erased
+
+    def merge(self, pairs: Sequence[tuple[str, str]]) -> None:
+        """One that is repeated after an erasure must not bring its target back."""
+        present = keys.find(self._transaction.connection, users, set(chain.from_iterable(pairs)))
+        pairs = [(old, new) for old, new in pairs if old != new]
+        new = [pair for pair in pairs if not present.keys().isdisjoint(pair) or self._links.keys().isdisjoint(pair)]
+        links.add(self._transaction, [self._link(old, Link(times.now(), False, target)) for old, target in new])
+        self._accounts.update(target for _, target in pairs)
+        self.merges += pairs
+
+    def note_standing(self) -> None:
+        """Once the users exist."""
+        accounts.mark(self._transaction, self._accounts, self._visitors)
+
+    def _routed(self, entries: Sequence[Entry], held: Collection[Mark]) -> Iterator[Entry]:
+        for entry in entries:
+            if entry.user_id not in self._links:
+                yield entry
+            elif user_id := self.user_at(entry.user_id, entry.time):
+                holders = (mark[0] for mark in self._other_marks(entry) if mark in held)
+                yield entry._replace(user_id=next(holders, user_id))
+
+    def _other_marks(self, entry: Entry) -> list[Mark]:
+        if entry.fingerprint is None or entry.user_id not in self._links:
+            return []
+        others = {link.user_id for link in self._links[entry.user_id]} - {self.user_at(entry.user_id, entry.time)}
+        return [(user_id, entry.fingerprint) for user_id in others if user_id]
+
+    def _reclaim_accounts(self) -> None:
+        """An id that was taken for a visitor's has turned out to be an account's."""
+        if ids := [id_ for id_ in self._accounts if any(map(_is_live_login, self._links.get(id_, ())))]:
+            links.end_logins(self._transaction, ids)
+            self._links |= {id_: [link for link in self._links[id_] if not _is_live_login(link)] for id_ in ids}
+
+    def _is_erased(self, login: Login) -> bool:
+        """Whether the visitor's id was itself erased since. That of one of a shared device's users does not count."""
+        link = link_at(self._links.get(login.visitor_id, []), login.time)
+        return bool(link and link.user_id is None and not link.is_login)
+
+    def _erasure_of(self, user_id: str) -> int:
+        return max(link.erased_at or 0 for link in self._links[user_id])
+
+    def _link(self, id_: str, link: Link) -> tuple[str, Link]:
+        others = (one for one in self._links.get(id_, []) if one.time != link.time)
+        self._links[id_] = sorted([*others, link], key=lambda one: one.time)
+        return id_, link
+
+
+def _is_live_login(link: Link) -> bool:
+    return link.is_login and link.erased_at is None
+
+
+def _without_chains(pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Each source with the target that it ends at, so that a long chain of aliases moves no history twice."""
+    ends: dict[str, str] = {}
+    for source, target in reversed(pairs):
+        ends[source] = ends.get(target, target)
+    return reversed(ends.items())

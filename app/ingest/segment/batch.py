@@ -1,0 +1,163 @@
+"""What each kind of message adds to a change."""
+
+from collections.abc import Container
+
+from app.domain.events import Entry, as_storable, fingerprint
+from app.domain.money import Totals
+from app.domain.orders.facts import Buyer, Fact, Line, OrderUpdate, Source, combined, kind_of
+from app.domain.orders.trackers import Tracked
+from app.domain.people import Login, Traits
+from app.domain.values import parse_attributes
+from app.domain.vocabulary import Vocabulary
+from app.ingest.changes import Change, Ignored
+from app.ingest.segment import fields
+from app.ingest.segment.fields import Message, Moment
+from app.ingest.segment.traits import TraitList
+
+
+class Batch:
+    def __init__(self, vocabulary: Vocabulary, catalogued: Container[str], trait_list: TraitList) -> None:
+        self._vocabulary, self._catalogued, self._trait_list = vocabulary, catalogued, trait_list
+        self._events: list[Entry] = []
+        self._orders: list[OrderUpdate] = []
+        self._logins: list[Login] = []
+        self._traits: list[Traits] = []
+        self._erased: dict[str, int] = {}
+        self._accounts: set[str] = set()
+        self._visitors: set[str] = set()
+        self._lags: dict[str, int] = {}
+        self._ignored = Ignored()
+
+    def add(self, message: Message) -> None:
+        call = message.get("type")
+        name = str((call == "track" and message.get("event")) or call or "(no type)")
+        try:
+            match call:
+                case "track":
+                    self._track(message, name)
+                case "identify":
+                    self._identify(message)
+                case "alias":
+                    self._alias(message)
+                case "delete":
+                    user_id, time = fields.required_id(message, "userId", "anonymousId"), fields.moment(message)
+                    self._erased[user_id] = max(time.time - time.lag, self._erased.get(user_id, 0))
+                case _:
+                    raise ValueError("Only track, identify, alias and delete calls are used.")
+        except ValueError as error:
+            self._ignored.add(name, str(error))
+
+    def change(self) -> Change:
+        return Change(
+            logins=self._logins,
+            events=self._events,
+            orders=self._orders,
+            traits=self._traits,
+            erased=self._erased,
+            accounts=self._accounts,
+            visitors=self._visitors,
+            clock_lags=self._lags,
+            ignored=self._ignored,
+        )
+
+    def _track(self, message: Message, name: str) -> None:
+        type_ = name.lower()
+        if type_ not in self._vocabulary.known_names:
+            raise ValueError("It has no meaning here. To count it, name it in RATHER_EVENT_ALIASES.")
+        properties, message_id = fields.member(message, "properties"), fields.optional_id(message, "messageId")
+        kind = kind_of(type_, self._vocabulary, fields.lists_products(message))
+        order_id = fields.real_id(properties, "order_id", "orderId") if kind else None
+        lines, unnamed = self._lines(message, name, is_money=bool(kind))
+        if not lines and not (kind and order_id and not kind.is_sale):
+            raise ValueError("It has no product_id or sku, in its properties or in their products.")
+        if lines and unnamed:
+            self._ignored.add(name, "Some of its products have no product_id or sku. The others were counted.")
+        # A refund is its order's, whoever sends it.
+        is_nameless = kind and order_id and not kind.is_sale and not fields.real_id(message, "userId", "anonymousId")
+        user_id = None if is_nameless else self._user(message)
+        moment, currency = self._moment(message, user_id), _currency(properties) if kind else None
+        tracked = Tracked(lines, _totals(properties) if kind else Totals(), sum(line.value or 0 for line in unnamed))
+        if kind and order_id:
+            event_id = None if kind.is_sale else message_id
+            fact = Fact(kind, Source.SEGMENT, type_, moment.time, moment.is_dated, moment.time, (), currency, event_id)
+            buyer = Buyer.ACCOUNT if _account_id(message) else Buyer.VISITOR
+            marks = [(user_id or "", fingerprint(message_id, line.item_id, type_)) for line in lines if message_id]
+            self._orders.append(OrderUpdate(order_id, user_id, tracked.fill(fact), buyer, replaces=marks))
+        elif user_id:
+            for line in tracked.as_paid() if kind else combined(lines):
+                mark = None if message_id is None else fingerprint(message_id, line.item_id, type_)
+                event = user_id, line.item_id, type_, moment.time, 1.0, message_id, None, mark
+                self._events.append(Entry(*event, line.value, line.recommendation_id, None, currency))
+
+    def _lines(self, message: Message, name: str, is_money: bool) -> tuple[list[Line], list[Line]]:
+        """Those of the products that have an id, and those that have none."""
+        lines, unnamed = list[Line](), list[Line]()
+        credit = fields.member(message, "properties").get("recommendation_id")
+        for product in fields.products(message):
+            product = product if isinstance(product, dict) else {}
+            # A catalogue may go by either id.
+            ids, quantity, value = list(fields.item_ids(product)), None, None
+            item_id = next((id_ for id_ in ids if id_ in self._catalogued), ids[0] if ids else "")
+            if is_money:
+                quantity, price = fields.number(product, "quantity"), fields.number(product, "price")
+                value = None if price is None else price * (1 if quantity is None else quantity)
+                if price is None and product.get("price") is not None:
+                    self._ignored.add(name, "A price is not a plain number. The event was counted, with no value.")
+            line = Line(item_id, quantity, value, None, as_storable(product.get("recommendation_id") or credit))
+            (lines if item_id else unnamed).append(line)
+        return lines, unnamed
+
+    def _identify(self, message: Message) -> None:
+        user_id = self._user(message)
+        visitor_id = fields.real_id(message, "anonymousId")
+        time = self._moment(message, user_id, visitor_id).time
+        if traits := self._trait_list.kept(message):
+            try:
+                self._traits.append(Traits(user_id, time, parse_attributes(traits)))
+            except ValueError as error:
+                self._ignored.add("identify", f"traits: {error}.")
+        if visitor_id and visitor_id != user_id:
+            self._logins.append(Login(visitor_id, user_id, time))
+        elif fields.optional_id(message, "userId"):
+            fields.required_id(message, "userId")  # So that a placeholder is counted.
+
+    def _alias(self, message: Message) -> None:
+        previous_id, user_id = (
+            fields.required_id(message, "previousId", "anonymousId"),
+            fields.required_id(message, "userId"),
+        )
+        time, is_doubtful = (
+            self._moment(message, previous_id, user_id).time,
+            previous_id != fields.real_id(message, "anonymousId"),
+        )
+        if previous_id != user_id:
+            self._logins.append(Login(previous_id, user_id, time, is_doubtful))
+
+    def _user(self, message: Message) -> str:
+        if user_id := _account_id(message):
+            self._accounts.add(user_id)
+            return user_id
+        self._visitors.add(visitor_id := fields.required_id(message, "anonymousId", "userId"))
+        return visitor_id
+
+    def _moment(self, message: Message, *ids: str | None) -> Moment:
+        moment = fields.moment(message)
+        if moment.lag:
+            self._lags |= {id_: max(moment.lag, self._lags.get(id_, 0)) for id_ in ids if id_}
+        return moment
+
+
+def _account_id(message: Message) -> str | None:
+    """Some sites give a visitor's id as the user's too."""
+    user_id = fields.real_id(message, "userId")
+    return None if user_id == message.get("anonymousId") else user_id
+
+
+def _totals(properties: Message) -> Totals:
+    totals = Totals(*(fields.number(properties, name) for name in Totals._fields))
+    return totals._replace(total=totals.total or fields.number(properties, "value"))
+
+
+def _currency(properties: Message) -> str | None:
+    stated = properties.get("currency")
+    return (fields.real_id(properties, "currency") or "").strip().upper() or None if isinstance(stated, str) else None

@@ -1,0 +1,1 @@
+"""Orders, and the events that are derived from them."""

@@ -1,0 +1,119 @@
+"""Gives the ids that a release stored their composed Unicode form. Where it stored both forms, they become one."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, text
+
+from app.domain.events import fingerprint
+from app.domain.values import normal
+
+
+def compose_ids(connection: Connection) -> None:
+    sql = _Sql(connection)
+    _renew_fingerprints(sql)
+    for key, old, new in sql.decomposed("users", "id", "key"):
+        _compose_user(sql, key, new)
+        sql.run(
+            """UPDATE participants SET user_id = :new WHERE user_id = :old
+            AND experiment NOT IN (SELECT experiment FROM participants WHERE user_id = :new)""",
+            old=old,
+            new=new,
+        )
+    for _, old, new in sql.decomposed("items", "id", "key"):
+        _compose_item(sql, old, new)
+    for key, _, categories in sql.decomposed("items", "categories", "key"):
+        sql.run("UPDATE items SET categories = :categories WHERE key = :key", key=key, categories=categories)
+    for table, column in ("event_types", "id"), ("placements", "name"), ("experiments", "name"):
+        for _, old, new in sql.decomposed(table, column, column):
+            if not sql.run(f"SELECT 1 FROM {table} WHERE {column} = :new", new=new):
+                sql.run(f"UPDATE {table} SET {column} = :new WHERE {column} = :old", old=old, new=new)
+                if table == "placements":
+                    sql.run("UPDATE experiments SET placement = :new WHERE placement = :old", old=old, new=new)
+
+
+class _Sql:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def run(self, statement: str, **parameters: object) -> Sequence[Row[*tuple[Any, ...]]]:
+        result = self._connection.execute(text(statement), parameters)
+        return result.all() if result.returns_rows else []
+
+    def is_not_ascii(self, column: str) -> str:
+        return f"{column} GLOB '*[^ -~]*'" if self._connection.dialect.name == "sqlite" else f"{column} ~ '[^ -~]'"
+
+    def decomposed(self, table: str, column: str, key: str) -> list[tuple[Any, str, str]]:
+        """Each such row's key, its text, and the composed form."""
+        query = text(f"SELECT {key}, {column} FROM {table} WHERE {self.is_not_ascii(column)}")
+        rows = self._connection.execute(query, execution_options={"yield_per": 1000})
+        return [(key, old, new) for key, old in rows if (new := normal(old)) != old]
+
+
+def _renew_fingerprints(sql: _Sql) -> None:
+    """They are made of the ids, and must stay those that a retry or the same file will have."""
+    columns = {"user_key": "users", "item_key": "items", "type_key": "event_types"}
+    found = {column: sql.decomposed(table, "id", "key") for column, table in columns.items()}
+    found["position"] = sql.decomposed("events", "event_id", "position")
+    theirs = [f"{column} IN ({', '.join(str(row[0]) for row in rows)})" for column, rows in found.items() if rows]
+    if not theirs:
+        return
+    repeats = defaultdict[tuple[str, str, str, int], list[Any]](list)
+    for row in sql.run(
+        f"""SELECT users.id, items.id, event_types.id, time, own.position, event_id, fingerprint, user_key
+        FROM (SELECT * FROM events WHERE fingerprint IS NOT NULL AND ({" OR ".join(theirs)})) AS own
+        JOIN users ON users.key = user_key JOIN items ON items.key = item_key
+        JOIN event_types ON event_types.key = type_key"""
+    ):
+        repeats[row[:4]].append(row)
+    for (user_id, item_id, type_, time), rows in repeats.items():
+        composed = normal(user_id), normal(item_id), normal(type_)
+        by_row = {
+            fingerprint(user_id, item_id, type_, time, n): fingerprint(*composed, time, n) for n in range(len(rows))
+        }
+        for *_, position, event_id, old, user_key in rows:
+            event_id = event_id and normal(event_id)
+            sql.run(
+                """UPDATE events SET event_id = :event_id, fingerprint = :new WHERE position = :position AND NOT EXISTS
+                (SELECT 1 FROM events WHERE user_key = :user_key AND fingerprint = :new)""",
+                event_id=event_id,
+                new=fingerprint(event_id, *composed[1:]) if event_id else by_row.get(old, old),
+                position=position,
+                user_key=user_key,
+            )
+
+
+def _compose_user(sql: _Sql, key: int, new: str) -> None:
+    if not (twins := sql.run("SELECT key, attributes FROM users WHERE id = :new", new=new)):
+        sql.run("UPDATE users SET id = :new WHERE key = :key", key=key, new=new)
+        return
+    [(twin, theirs)], [(own,)] = twins, sql.run("SELECT attributes FROM users WHERE key = :key", key=key)
+    both = {"key": key, "twin": twin}
+    sql.run(
+        """UPDATE events SET fingerprint = NULL WHERE user_key = :key
+        AND fingerprint IN (SELECT fingerprint FROM events WHERE user_key = :twin)""",
+        **both,
+    )
+    for table in "events", "links":
+        sql.run(f"UPDATE {table} SET user_key = :twin WHERE user_key = :key", **both)
+    attributes = json.dumps(json.loads(own) | json.loads(theirs)) if own and theirs else own or theirs
+    sql.run("UPDATE users SET attributes = :attributes WHERE key = :twin", twin=twin, attributes=attributes)
+    sql.run("UPDATE users SET id = NULL, attributes = NULL, variants = NULL WHERE key = :key", key=key)
+    sql.run("UPDATE users SET rewritten_at = (SELECT position FROM head) WHERE key IN (:key, :twin)", **both)
+    sql.run("UPDATE head SET users_position = position, event_changes = event_changes + 1")
+
+
+def _compose_item(sql: _Sql, old: str, new: str) -> None:
+    """Of two, the one in the catalogue stays. The other is retired under the id that no request can name."""
+    rename = "UPDATE items SET id = :id WHERE key = :key"
+    found = sql.run("SELECT key FROM items WHERE id IN (:old, :new) ORDER BY catalogued, position", old=old, new=new)
+    *others, kept = [row.key for row in found]
+    for other in others:
+        sql.run("UPDATE events SET item_key = :kept WHERE item_key = :other", kept=kept, other=other)
+        sql.run("UPDATE items SET id = '', available = false, family = NULL WHERE key = :other", other=other)
+        sql.run("UPDATE head SET event_changes = event_changes + 1")
+    sql.run(rename, id=new, key=kept)
+    for other in others:
+        sql.run(rename, id=old, key=other)

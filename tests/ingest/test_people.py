@@ -1,0 +1,185 @@
+"""One person under many ids: logins, merges, traits, and an erasure that lasts."""
+
+import json
+import time
+from datetime import datetime
+from itertools import permutations
+
+import pytest
+
+from app.domain.events import fingerprint
+from tests.ingest.test_segment import ignored_counts, send, track
+
+T = 1_700_000_000
+
+
+@pytest.fixture
+def api(rather_on_sqlite):
+    """The seeded history repeats all that touches SQL on Postgres."""
+    return rather_on_sqlite.open()
+
+
+def view(item, visitor=None, user=None, at=T):
+    return track("Product Viewed", item, user, sku=item) | {"anonymousId": visitor, "timestamp": at}
+
+
+def identify(user, visitor=None, at=T, **traits):
+    return {"type": "identify", "userId": user, "anonymousId": visitor, "timestamp": at, "traits": traits}
+
+
+def alias(previous, user, at=T):
+    return {"type": "alias", "previousId": previous, "userId": user, "timestamp": at}
+
+
+def items_of(api, user_id):
+    return sorted(event["item_id"] for event in api.history(user_id))
+
+
+@pytest.mark.parametrize("how", ["ana", "v1", "guest", "by Segment"])
+def test_an_erasure_by_any_id_lasts_against_every_source(api, cli, file, how):
+    def send_everything():
+        send(api, view("mug", "v1"), identify("ana", "v1", plan="pro"), view("jug", user="ana"))
+        receipt = api.like("guest", "pot", timestamp=T, event_id=1)
+        api.call("POST", "/users/ana/merge", {"from_user_id": "guest"})
+        api.call("PUT", "/orders/1", {"user_id": "ana", "lines": [{"item_id": "pan", "value": 5}]})
+        cli.run("import", file("user_id,item_id\nana,cup\nv1,lid\n"))
+        return receipt, cli.run("import-users", file("user_id,town\nana,Ulm\n")).stdout
+
+    send_everything()
+    assert len(items_of(api, "ana")) == 6
+    if how == "by Segment":
+        send(api, {"type": "delete", "userId": "ana"})
+    else:
+        api.call("DELETE", f"/users/{how}")
+
+    receipt, printed = send_everything()
+
+    assert (receipt, "1 dropped" in printed) == ({"accepted": 0, "duplicates": 0, "erased": 1}, True)
+    assert [api.read("/status")[name] for name in ("users", "interactions")] == [0, 0]
+    assert (cli.rows("orders"), ignored_counts(api)) == ([], {"(erased users)": 9})
+    assert not {row["digest"] for row in cli.rows("links")} & set(map(fingerprint, ["ana", "v1", "guest"]))
+    api.like("ana", "new")
+    send(api, view("newer", "v1", at=None))
+    assert (items_of(api, "ana"), items_of(api, "v1")) == (["new"], ["newer"])
+
+
+def test_a_retried_delete_spares_the_new_user_and_an_old_batch_does_not_pass_for_a_slow_clock(api):
+    delete, old = {"type": "delete", "userId": "ana", "timestamp": T + 9}, view("mug", user="ana")
+    send(api, old, delete)
+    api.like("ana", "new")
+    send(api, delete)
+    api.call("POST", "/v1/batch", {"batch": [old], "sentAt": T})
+    assert items_of(api, "ana") == ["new"]
+
+
+def test_rows_from_before_a_merge_follow_it_and_later_ones_do_not(api, cli, file):
+    path = file(f"user_id,item_id,timestamp\nguest,mug,{T}\nguest,jug,\n")
+    cli.run("import", path)
+    api.like("guest", "pot", event_id="undated")
+    for target, source in ("ana", "guest"), ("bo", "ana"):
+        api.call("POST", f"/users/{target}/merge", {"from_user_id": source})
+    assert "0 new, 2 known" in cli.run("import", path).stdout
+    assert api.like("guest", "pot", event_id="undated")["duplicates"] == 1
+    api.like("guest", "late", timestamp=T)
+    api.like("guest", "new")
+    assert (items_of(api, "bo"), items_of(api, "guest")) == (["jug", "late", "mug", "pot"], ["new"])
+
+
+def test_no_login_merges_an_account_away_in_any_order_of_arrival(api):
+    for n, arrival in enumerate(permutations(range(3))):
+        ana, bo = f"ana{n}", f"bo{n}"
+        messages = [view("mug", user=ana), alias(ana, bo), identify(bo, ana)]
+        for step in arrival:
+            send(api, messages[step])
+        assert (items_of(api, ana), items_of(api, bo)) == (["mug"], [])
+    api.like("customer", "jug", type="purchase")
+    assert "one account into another" in send(api, alias("customer", "bo0"))["ignored"]["alias"]
+    assert items_of(api, "customer") == ["jug"]
+
+
+def test_a_chain_of_aliases_ends_at_the_account_in_any_order_of_arrival(api):
+    for n, arrival in enumerate(permutations(range(3))):
+        for way in "together", "apart":
+            a, b, c = (f"{letter}{n}{way}" for letter in "abc")
+            messages = [[view("mug", a), alias(a, b, T + 1), alias(b, c, T + 2)][step] for step in arrival]
+            for batch in [messages] if way == "together" else zip(messages, strict=True):
+                send(api, *batch)
+            send(api, view("late", a, at=T + 3))
+            assert [items_of(api, id_) for id_ in (a, b, c)] == [[], [], ["late", "mug"]]
+
+
+def test_a_shared_computer_keeps_its_users_apart_also_through_retries_and_an_erasure(api):
+    undated = view("cup", "pc", at=None)
+    first = [view("mug", "pc"), identify("ana", "pc", T + 1), view("jug", "pc", at=T + 2), undated]
+    second = [identify("bo", "pc", T + 3), view("pot", "pc", at=T + 4)]
+    for batch in first, second, first, second:
+        send(api, *batch)
+    assert (items_of(api, "ana"), items_of(api, "bo")) == (["cup", "jug", "mug"], ["pot"])
+    api.call("DELETE", "/users/ana")
+    send(api, *first[:3], view("pan", "pc", at=T + 5))
+    assert (items_of(api, "ana"), items_of(api, "bo")) == ([], ["pan", "pot"])
+
+
+def test_a_placeholder_is_no_user(api, shared_data):
+    api.call("POST", "/v1/batch", json.loads((shared_data / "exports/segment_junk_user.json").read_text()))
+    send(api, view("pot", "v2", user=0), alias("v2", "NULL"), identify("bo", "00000000-0000-0000-0000-000000000000"))
+    assert (items_of(api, "ana"), items_of(api, "v2")) == (["mug"], ["jug", "pot"])
+    assert (api.read("/status")["users"], ignored_counts(api)) == (2, {"identify": 2, "alias": 1})
+
+
+def test_the_newest_traits_win_in_any_order_of_arrival(api):
+    for n, arrival in enumerate(permutations(range(3))):
+        messages = [
+            identify(f"ana{n}", f"v{n}", T, plan="trial", country="DE", language="de"),
+            identify(f"ana{n}", None, T + 1, plan="pro"),
+            identify(None, f"v{n}", T + 2, country="AT"),
+        ]
+        for step in arrival:
+            send(api, messages[step])
+        assert api.read(f"/users/ana{n}")["attributes"] == {"plan": "pro", "country": "AT", "language": "de"}
+
+
+def test_only_harmless_traits_are_stored_and_those_that_the_shop_names(rather_on_sqlite):
+    api = rather_on_sqlite.open(segment_traits="shoe size, Club")
+    personal = {"billing_email": "a@b.c", "default_address": {"street": "x"}, "dob": 1, "plan": {"payer": "Ana"}}
+    send(api, identify("ana", **personal, address={"city": "Ulm", "street": "x"}, shoeSize=9, club="red", Locale="de"))
+    assert api.read("/users/ana")["attributes"] == {"city": "Ulm", "shoeSize": 9, "club": "red", "Locale": "de"}
+
+
+@pytest.mark.parametrize(
+    ("stamps", "seconds_ago"),
+    [
+        ({"originalTimestamp": -3610, "sentAt": -3600}, 10),
+        ({"timestamp": 3590, "sentAt": 3600}, 10),
+        ({"timestamp": -3600, "sentAt": 0}, 3600),
+        ({"originalTimestamp": -3610, "sentAt": -3600, "receivedAt": -100}, 110),
+        ({"timestamp": -110, "originalTimestamp": -3610, "sentAt": -3600}, 110),
+    ],
+)
+def test_a_devices_clock_is_corrected_once(api, stamps, seconds_ago):
+    before = time.time()
+    send(api, view("mug", user="ana", at=None) | {name: before + seconds for name, seconds in stamps.items()})
+    stored = datetime.fromisoformat(api.history("ana")[0]["timestamp"]).timestamp()
+    assert before - 0.001 <= stored + seconds_ago <= time.time()
+
+
+def test_one_call_gives_all_that_is_held_about_a_person(rather, monkeypatch):
+    monkeypatch.setattr("app.api.routes.people.MAX_ENTRIES", 1)
+    api = rather.open()
+    api.call("PUT", "/placements/home", {})
+    variants = [{"name": name, "share": 0.5} for name in "ab"]
+    api.call("PUT", "/experiments/test", {"placement": "home", "variants": variants})
+    send(api, view("mug", "v1"), identify("ana", "v1", plan="pro"), view("other", user="bo"))
+    for id_ in 1, 2:
+        api.call("PUT", f"/orders/{id_}", {"user_id": "ana", "lines": [{"item_id": "jug"}]})
+    variant = api.served("ana", placement="home")["variant"]
+
+    person = api.read("/users/ana/export")
+
+    assert (person["attributes"], person["interactions"]) == ({"plan": "pro"}, api.history("ana"))
+    assert person["orders"] == [api.read("/orders/2"), api.read("/orders/1")]
+    assert [one["variant"] for one in person["experiments"]] == [variant]
+    assert [one["kind"] for one in person["other_ids"]] == ["login"]
+    assert api.read("/users/v1/export") == person
+    api.call("DELETE", "/users/ana")
+    assert [api.get(f"/users/{id_}/export").status_code for id_ in ("ana", "v1")] == [404, 404]
