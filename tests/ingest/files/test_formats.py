@@ -61,6 +61,7 @@ SPELLINGS = {
     "total.csv": CLEAN + "Total:,2\n",
     "unpacked-by-a-browser.csv.gz": CLEAN,
     "1709294400.5f3a.gz": gzip.compress(JSON_LINES.encode()),
+    "array.jsonl": json.dumps(RECORDS),
     "array": json.dumps(RECORDS, indent=2),
     "log.csv.bz2": bz2.compress(CLEAN.encode()),
     "log.xz": lzma.compress(CLEAN.encode()),

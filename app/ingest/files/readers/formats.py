@@ -68,11 +68,12 @@ def load(scratch: Scratch, path: Path, options: Options, wanted: Wanted, warn: W
 
 
 def _format(part: Part) -> _Format:
-    """By the ending of its name, or else by how it begins."""
+    """By the ending of its name, or else by how it begins. A JSON array is often saved as `.jsonl`."""
     with part.path.open("rb") as file:
         start = file.read(1024).removeprefix(codecs.BOM_UTF8)
-    by_start = (kind for pattern, kind in _BY_START.items() if re.match(pattern, start))
-    return _BY_SUFFIX.get(Path(part.name).suffix.lower()) or next(by_start, "text")
+    by_start: _Format = next((kind for pattern, kind in _BY_START.items() if re.match(pattern, start)), "text")
+    by_name = _BY_SUFFIX.get(Path(part.name).suffix.lower(), by_start)
+    return "json" if (by_name, by_start) == ("json lines", "json") else by_name
 
 
 def _unlike(parts: Sequence[Part]) -> InvalidError:
