@@ -61,6 +61,7 @@ def test_unknown_id_offers_the_items_that_resemble_it(page, shop):
     ("fields", "why"),
     [
         ({"available": False}, "retired"),
+        ({"blocked": True}, "blocked"),
         ({"expires_at": "2020-06-15T00:00:00Z"}, "expired"),
         ({"published_at": "2999-06-15T00:00:00Z"}, "not yet published"),
     ],
@@ -78,3 +79,23 @@ def test_item_that_no_list_holds_is_marked_with_the_reason_wherever_it_shows(pag
         expect(panel(page, "Details").locator("time")).to_contain_text("2999")
     empty.visit(page, "users", id="ana", first="mug", second="tent")
     expect(panel(page, "Compare two items")).to_contain_text(f"mug is barred, whatever its score: it is {why}")
+
+
+def test_product_shows_its_variants_and_what_keeps_each_out_of_lists(page, empty):
+    sizes = [{"title": f"Linen tee - {size}", "attributes": {"family": "tee", "size": size}} for size in "SML"]
+    empty.call("POST", "/items", [{"item_id": f"TEE-{n}", **one} for n, one in enumerate(sizes)])
+    empty.call("PATCH", "/items/TEE-0", {"available": False})
+    empty.visit(page, "items")
+
+    panel(page, "Catalogue").get_by_role("link", name="Linen tee", exact=True).first.click()
+
+    expect(page.get_by_role("heading", level=1)).to_have_text("Linen tee")
+    expect(titles(page, "Variants")).to_have_text([one["title"] for one in sizes])
+    expect(panel(page, "Variants").locator(".item .muted")).to_have_text(["size: S", "size: M", "size: L"])
+    expect(panel(page, "Variants").locator(".badge")).to_have_text(["retired"])
+
+    empty.call("PATCH", "/items/tee", {"blocked": True})
+    titles(page, "Variants").last.click()
+
+    expect(panel(page, "Details")).to_contain_text("Variant ofLinen tee")
+    expect(panel(page, "Variants").locator(".badge")).to_have_text(["retired", *["blocked with its product"] * 2])

@@ -79,7 +79,8 @@ def test_three_pages_have_the_rows_that_the_guide_promises(reader):
 
 def test_item_just_shown_stays_off_the_shelf(reader):
     whole_shelf = reader.command("exclude_shown_within").replace("k=4", "k=1000")
-    assert set(reader.api.ids_for("ana", k=1000)) - set(ids(json.loads(reader.run(whole_shelf)))) == {"blue-tent"}
+    left_out = set(reader.api.ids_for("ana", k=1000)) - set(ids(json.loads(reader.run(whole_shelf))))
+    assert [item_id.split("-")[1] for item_id in left_out] == ["flask"]
 
 
 def test_sale_is_credited_to_the_row_that_was_clicked(reader):

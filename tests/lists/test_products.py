@@ -1,5 +1,6 @@
 """Products with variants, as a shop with sizes meets them."""
 
+import csv
 import random
 
 import pytest
@@ -176,6 +177,27 @@ def test_a_block_lasts_until_it_is_set_to_false(rather, api):
 
     api.call("PATCH", "/items/tee", {"blocked": False})
     assert products(api.list_for("ana")) == ["tee", "cap"]
+
+
+def test_no_file_lifts_a_block(shop, cli, file):
+    shop.call("PATCH", "/items/tee", {"blocked": True})
+    shop.call("PATCH", "/items/mug", {"blocked": True})
+    rows = [f"{one['item_id']},true,false,{one['attributes']['family']}\n" for one in in_sizes("tee", "cap", "sock")]
+    path = file("item_id,available,blocked,family\nmug,true,false,\n" + "".join(rows))
+    cli.run("import-items", path, "--replace")
+    assert products(shop.list_for("ana")) == ["cap", "sock"]
+
+    shop.call("PATCH", "/items/tee", {"blocked": False})
+    assert products(shop.list_for("ana")) == ["tee", "cap", "sock"]
+
+
+def test_batch_lists_and_audiences_are_by_product(rather_on_sqlite, shop):
+    def column(name, *arguments):
+        return [row[name] for row in csv.DictReader(rather_on_sqlite.run(*arguments).stdout.splitlines())]
+
+    assert column("item_id", "recommend", "buyer3") == shop.ids_for("buyer3") == ["cap-L", "sock-L", "mug"]
+    assert column("item_id", "recommend", "buyer3", "--variants") == shop.ids_for("buyer3", variants=True)
+    assert sorted(column("user_id", "audience", "cap", "cap-S")) == ["buyer3", "buyer3", "other", "other"]
 
 
 def test_a_change_of_family_shows_in_the_next_list(rather_on_sqlite, shop):

@@ -116,5 +116,22 @@ def test_the_whole_log_is_read_again_after(api, events_read, cause, monkeypatch)
     assert REASONS[cause] in whole["scope_reason"]
 
 
+def test_new_sizes_are_topped_up_by_product_and_a_change_of_family_has_the_whole_log_read(rather, api, events_read):
+    def put(item_id, family):
+        api.call("PUT", f"/items/{item_id}", {"attributes": {"family": family}})
+
+    put("a-1", "tee")
+    events_read()
+    put("tee-XL", "tee")
+    api.send([{"user_id": f"tall{n}", "item_id": "tee-XL"} for n in range(100)])
+    assert events_read() == 100
+    assert api.read("/models/3")["data"]["items"] == 60
+    assert rather.open().ids_for("stranger", k=1) == ["tee-XL"]
+
+    put("a-2", "tee")
+    assert events_read() == 2500
+    assert "changed their family" in api.read("/trainings")["trainings"][0]["scope_reason"]
+
+
 def test_a_run_with_nothing_new_reads_the_whole_log(events_read):
     assert events_read() == 2400

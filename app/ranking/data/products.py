@@ -4,6 +4,7 @@ A *mention* is what a request names: an item's row or, for a whole family, its p
 """
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 from zlib import crc32
 
@@ -51,11 +52,10 @@ class Products:
     def members(self, item_count: int) -> Members:
         """A parent is not among the variants."""
         if len((members := self._members).products) != item_count:
-            products = self.of(np.arange(item_count, dtype=np.int32))
-            variants = np.delete(np.arange(item_count, dtype=np.int32), self.parent_rows)
-            variants = variants[products[variants].argsort(kind="stable")]
-            starts = np.cumsum(np.bincount(products[variants] + 1, minlength=item_count + 1), dtype=np.int32)
-            members = self._members = Members(products, starts, variants)
+            (products, starts, variants), later = self._sorted, np.arange(len(self.rows), item_count, dtype=np.int32)
+            ends = later + (len(variants) + 1 - len(products))
+            members = Members(np.append(products, later), np.append(starts, ends), np.append(variants, later))
+            self._members = members
         return members
 
     def are_whole(self, mentions: Rows) -> NDArray[np.bool_]:
@@ -69,7 +69,7 @@ class Products:
         if not self.have_families:
             return self.of(mentions), np.arange(len(mentions))
         is_whole = self.are_whole(mentions) & (self.of(mentions) < len(self.rows))
-        _, starts, variants = self.members(max(len(self.rows), len(self._members.products)))
+        _, starts, variants = self._sorted
         wholes, products = np.flatnonzero(is_whole), self.of(mentions[is_whole])
         places, owners = ranges(starts[products], starts[products + 1])
         singles = np.flatnonzero(~is_whole)
@@ -84,6 +84,13 @@ class Products:
         rows = self.rows[:item_count]
         moved = np.flatnonzero(rows != np.arange(len(rows)))
         return crc32(np.concatenate([moved, rows[moved]]).astype("<i4").tobytes())
+
+    @cached_property
+    def _sorted(self) -> Members:
+        variants = np.delete(np.arange(len(self.rows), dtype=np.int32), self.parent_rows)
+        variants = variants[self.rows[variants].argsort(kind="stable")]
+        sizes = np.bincount(self.rows[variants] + 1, minlength=len(self.rows) + 1)
+        return Members(self.rows, sizes.cumsum(dtype=np.int32), variants)
 
 
 NO_FAMILIES = Products()

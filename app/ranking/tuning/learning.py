@@ -186,6 +186,7 @@ def _search_inputs(snapshot: Snapshot, options: Options) -> dict[str, Any]:
         "has_tokens": len(features.tokens.rows) > 0,
         "has_user_tokens": len(snapshot.user_tokens.rows) > 0,
         "signals": {signal.name: list(signal.inputs) for signal in SIGNALS},
+        **({"has_families": True} if snapshot.products.have_families else {}),
     }
 
 

@@ -1,15 +1,28 @@
-// One item, and its neighbours.
+// One item or product, with its variants and its neighbours.
 
 import { path } from "../shared/api.js";
-import { findItem, whyUnlisted } from "../shared/catalogue.js";
+import { findItem, whyUnlisted, withProducts } from "../shared/catalogue.js";
 import { bar } from "../charts/bars.js";
 import { roundScale } from "../charts/scale.js";
 import { fill, html } from "../shared/dom.js";
 import { count, plain, score } from "../shared/format.js";
 import { getRanked, listing } from "../shared/listing.js";
 import { live } from "../shared/live.js";
-import { beside, facts, heading, itemLine, nothing, notice, panel, staleNotice, titleOf, when } from "../shared/widgets.js";
+import {
+  beside,
+  facts,
+  heading,
+  itemLine,
+  itemLink,
+  nothing,
+  notice,
+  panel,
+  staleNotice,
+  titleOf,
+  when,
+} from "../shared/widgets.js";
 import { spaceHint } from "../panels/ids.js";
+import { variants } from "../panels/variants.js";
 import { matches } from "./items.js";
 
 const { b, bdi, code, li, ol } = html;
@@ -26,7 +39,7 @@ export function itemPage(id) {
   };
   return [
     heading(title, "An item, those that are most like it, and those that go with it."),
-    live(() => findItem(id), render),
+    live(async () => (await withProducts([await findItem(id)]))[0], render),
   ];
 }
 
@@ -49,6 +62,7 @@ function known(item) {
   const loadTogether = (length) => getRanked(length, path`items/${item.item_id}/together`);
   return [
     reason && notice("warn", `This item is barred from every list: it is ${reason}.`),
+    variants(item.product ?? item),
     beside(
       "thirds",
       panel("Details", null, describe(item, reason)),
@@ -65,6 +79,7 @@ function known(item) {
 function describe(item, whyBarred) {
   return facts([
     ["Id", code(item.item_id)],
+    ...(item.product ? [["Variant of", itemLink(item.product)]] : []),
     ["Categories", item.categories.join(", ") || "none"],
     ["Available", whyBarred ? `no, ${whyBarred}` : "yes"],
     ["Published", when(item.published_at)],

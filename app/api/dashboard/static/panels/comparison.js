@@ -2,7 +2,7 @@
 
 import { currentParameters, remember } from "../shared/address.js";
 import { get, path } from "../shared/api.js";
-import { findItem, whyUnlisted } from "../shared/catalogue.js";
+import { findItem, whyUnlisted, withProducts } from "../shared/catalogue.js";
 import { bars } from "../charts/bars.js";
 import { html } from "../shared/dom.js";
 import { brief, score, signed } from "../shared/format.js";
@@ -48,15 +48,14 @@ function compare(userId, pair) {
 
 async function weigh(userId, ids) {
   if (!ids.every(Boolean)) return null;
-  const items = await Promise.all(ids.map(findItem));
+  const items = await withProducts(await Promise.all(ids.map(findItem)));
   if (items.includes(null)) return { unknownId: ids[items.indexOf(null)] };
-  const [reply, disliked] = await Promise.all([
+  const [reply, ...dislikes] = await Promise.all([
     get(path`users/${userId}/margin`, { positive: ids[0], negative: ids[1] }),
-    dislikedItems(userId, ids),
+    ...items.map((item) => dislikedItems(userId, [(item.product ?? item).item_id])),
   ]);
   const sides = [reply.positive, reply.negative].map((scored, n) => {
-    const isDisliked = disliked.some(({ item_id }) => item_id === scored.item_id);
-    const whyBarred = isDisliked ? "disliked by this user" : whyUnlisted(items[n]);
+    const whyBarred = dislikes[n].length ? "disliked by this user" : whyUnlisted(items[n]);
     return { ...scored, title: items[n].title, whyBarred };
   });
   return { ...reply, sides };

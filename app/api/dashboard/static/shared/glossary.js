@@ -15,6 +15,7 @@ const PARTS = new Map([
   ["reception", { tone: "eighth", meaning: "Many users disliked it, or ignored it when it was shown." }],
   ["novelty", { tone: "total", meaning: "A lift for little-known items, because the request asked for one." }],
   ["boost", { tone: "total", meaning: "What the placement's boosts add, or take away if they bury it." }],
+  ["variant", { tone: "total", meaning: "Its share of its product's choices, where each variant competes." }],
   ["baskets", { tone: "third", meaning: "How many users bought it together with this item or cart." }],
   ["habit", { tone: "fourth", meaning: "How often this user bought it, above all lately." }],
   ["similarity", { tone: "fifth", meaning: "How alike it is, by who chooses it and by its description." }],
