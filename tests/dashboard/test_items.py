@@ -39,7 +39,7 @@ def test_back_from_an_item_returns_to_the_same_search_rows_and_place(page, shop)
     search(page, "bl")
     expect(titles(page, "Catalogue").first).to_contain_text("Bl")
     show_more(page, "Catalogue")
-    expect(titles(page, "Catalogue")).to_have_count(60)
+    expect(titles(page, "Catalogue")).to_have_count(120)
     last = titles(page, "Catalogue").last
     last.click()
     expect(panel(page, "Details")).to_be_visible()
@@ -47,7 +47,7 @@ def test_back_from_an_item_returns_to_the_same_search_rows_and_place(page, shop)
     page.go_back()
 
     expect(page.get_by_role("searchbox")).to_have_value("bl")
-    expect(titles(page, "Catalogue")).to_have_count(60)
+    expect(titles(page, "Catalogue")).to_have_count(120)
     expect(last).to_be_in_viewport()
 
 

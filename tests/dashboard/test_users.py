@@ -163,3 +163,18 @@ def test_hard_negatives_are_shown_to_win_more_often_than_easy_ones(page, shop):
     for chart in charts.all():
         shares = [int(re.search(r"(\d+)%", label)[1]) for label in chart.locator("title").all_text_contents()]
         assert abs(sum(shares) - 100) <= len(shares) / 2
+
+
+def test_orders_show_their_lines_and_what_is_left_after_refunds(page, empty):
+    empty.call("PUT", "/items/jug", {"title": "Stone jug"})
+    lines = [{"item_id": "jug", "quantity": 2, "value": 39.8, "refunded": 19.9}, {"item_id": MARKUP, "value": 5}]
+    order = {"user_id": "ana", "currency": "EUR", "lines": lines}
+    empty.call("PUT", "/orders/1041", order | {"timestamp": "2024-03-01T00:00:00Z", "cancelled": True})
+    empty.call("PUT", "/orders/1042", order | {"timestamp": "2024-03-02T00:00:00Z"})
+
+    empty.visit(page, "users", id="ana")
+
+    newest, cancelled = (panel(page, "Orders").get_by_role("listitem").nth(n) for n in range(2))
+    for words in "1042", "Stone jug, 39.80 EUR, 19.90 EUR refunded", f"{MARKUP}, 5.00 EUR", "24.90 EUR":
+        expect(newest).to_contain_text(words)
+    expect(cancelled.locator(".badge")).to_have_text("cancelled")

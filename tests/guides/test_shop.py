@@ -6,6 +6,7 @@ from threading import Thread
 
 import pytest
 
+from app.cli.demo.goods import DEPARTMENTS
 from tests.conftest import require
 from tests.guides.reader import Reader
 from tests.harness import Deployment, ids
@@ -72,7 +73,7 @@ def test_three_pages_have_the_rows_that_the_guide_promises(reader):
     assert (set(again), len(set(personal)), len(set(bestsellers))) == ({"tent", "lantern"}, 8, 4)
     goes_with, alternatives = things("goes-with")
     assert set(goes_with) == {"teapot", "mug"}
-    assert len(set(alternatives) & {"teapot", "mug", "apron", "saucepan", "whisk"}) == 4
+    assert len(set(alternatives) & set(" ".join(DEPARTMENTS["kitchen"]).split()) - {"kettle"}) == 4
     [cart] = things("blue-saddle")
     assert (set(cart[:2]), len(cart)) == ({"pump", "pannier"}, 4)
 

@@ -17,20 +17,14 @@ from app.store.sql.database import Database
 SHOPPERS = 400
 DAYS = 60
 COLOURS = ["red", "blue", "green", "black"]
+# Each department's kits: the products that tend to go into one order, in one colour.
 DEPARTMENTS = {
-    "kitchen": ["mug", "kettle", "teapot", "apron", "saucepan", "whisk"],
-    "camping": ["tent", "lantern", "rucksack", "hammock", "flask", "compass"],
-    "office": ["notebook", "stapler", "pen", "lamp", "folder", "keyboard"],
-    "garden": ["trowel", "planter", "hose", "rake", "wheelbarrow", "birdhouse"],
-    "cycling": ["helmet", "saddle", "pump", "pannier", "bell", "jersey"],
+    "kitchen": ["kettle teapot mug", "saucepan whisk apron", "bowl plate napkin", "grater peeler colander"],
+    "camping": ["tent lantern hammock", "rucksack flask compass", "stove skillet spork", "tarp rope mallet"],
+    "office": ["notebook pen folder", "keyboard lamp stapler", "diary pencil ruler", "chair cushion footrest"],
+    "garden": ["planter trowel hose", "rake wheelbarrow birdhouse", "shears gloves twine", "bench parasol brazier"],
+    "cycling": ["helmet bell jersey", "saddle pump pannier", "lock basket mudguard", "tyre tube lever"],
 }
-# What tends to go into the same order, and in the same colour.
-KITS = [
-    *(("kettle", "teapot", "mug"), ("saucepan", "whisk", "apron"), ("tent", "lantern", "hammock")),
-    *(("rucksack", "flask", "compass"), ("notebook", "pen", "folder"), ("keyboard", "lamp", "stapler")),
-    *(("planter", "trowel", "hose"), ("rake", "wheelbarrow", "birdhouse")),
-    *(("helmet", "bell", "jersey"), ("saddle", "pump", "pannier")),
-]
 KIT_SHARE, SALE_SHARE = 0.6, 0.15
 BROWSING_SHARES = {"view": 0.85, "add_to_cart": 0.15}
 PLACEMENTS = {
@@ -47,8 +41,8 @@ def stock(database: Database) -> None:
     random = np.random.default_rng(0)
     goods = [
         (department, colour, thing)
-        for department, things in DEPARTMENTS.items()
-        for thing, colour in product(things, COLOURS)
+        for department, kits in DEPARTMENTS.items()
+        for thing, colour in product(" ".join(kits).split(), COLOURS)
     ]
     departments, colours, _ = np.array(goods).T
     appeal = random.lognormal(0, 0.6, len(goods))
@@ -71,7 +65,7 @@ def stock(database: Database) -> None:
 
 
 def _order(thing: str, random: np.random.Generator) -> list[str]:
-    [kit] = (kit for kit in KITS if thing in kit)
+    [kit] = (kit.split() for kits in DEPARTMENTS.values() for kit in kits if thing in kit.split())
     return [other for other in kit if other == thing or random.random() < KIT_SHARE]
 
 

@@ -9,6 +9,7 @@ import { comparison } from "../panels/comparison.js";
 import { userHistory } from "../panels/history.js";
 import { spaceHint } from "../panels/ids.js";
 import { marginSpread } from "../panels/margins.js";
+import { userOrders } from "../panels/orders.js";
 import { recommendations } from "../panels/recommendations.js";
 import { userLookup } from "./users.js";
 
@@ -31,6 +32,7 @@ export function userPage(id) {
       panel("History", "Newest first.", userHistory(id)),
       panel("Recommendations", "Best first, each with its score and the parts that sum to it.", recommendations(id)),
     ),
+    panel("Orders", "Newest first, each with what is left of it after refunds.", userOrders(id)),
     beside(
       "even",
       panel("Compare two items", "Why one stands above another. The margin is the gap in score.", comparison(id)),

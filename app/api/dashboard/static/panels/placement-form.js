@@ -78,7 +78,7 @@ export function optionFields(options, known, isVariant = false) {
       window: days("Days that best-sellers count", options.window, blank(30)),
       include_seen: choice("Items they have chosen", options.include_seen, either("As usual", "Keep", "Leave out")),
       catalogued: choice("Uncatalogued items", options.catalogued, either("As usual", "Leave out", "Keep")),
-      variants: choice("A product shows", options.variants, either("As usual", "Each variant", "Once")),
+      variants: choice("Sizes and colours", options.variants, either("As usual", "Each by itself", "One a product")),
       distinct_by: grouping("Variety by")(options.distinct_by),
       distinct_max: number("Most of each", options.distinct_max, { min: 1, placeholder: blank(1) }),
       types: several("Events that count", TYPES, "event type", options.types, (type) =>
