@@ -34,7 +34,23 @@ def corrected(release, answers):
         [pinned] = [model for model in models if model["pinned"]]
         between = models[0]["data"]["interactions"] - pinned["data"]["interactions"]
         fact(answers, "/status")["events_since_training"] += between
+    if release == "0.2.0":
+        for version, lists in answers["lists"].items():
+            for one in lists:
+                allow_for_products(version, **one)
     return answers
+
+
+def allow_for_products(version, request, reply):
+    """Release 0.2.0 took each size for an item. Only what that has changed is left out of the comparison."""
+    if "strategy=newest" in request["path"]:
+        request["path"] += "&variants=true"
+    for parts in parts_by_item(reply).values():
+        if reply.get("user_id") == "user-12":  # Their TEE-M now has the factors of the size that was chosen most.
+            parts.pop("taste", None)
+        if version == "1":  # The sizes came after it, and now count as 3 descriptions, which makes every word commoner.
+            parts.pop("content", None)
+            parts.pop("similarity", None)
 
 
 def fact(answers, path):
