@@ -12,6 +12,7 @@ from app.ingest.files import event_rows, events
 from app.ingest.files.readers.scratch import open_scratch
 from app.store.events import log
 from app.store.sql import leases
+from tests.command_line import CommandLine
 
 HEADER = "user_id,item_id,timestamp,type,weight\n"
 WHOLE = ("user_id", "item_id", "time", "type", "weight", "event_id", "attributes", "fingerprint")
@@ -148,7 +149,8 @@ def test_json_values_obey_the_rules_of_http(cli, file, line, words):
     assert f"line 3: {words}" in cli.refusal("import", path)
 
 
-def test_a_dry_run_shows_what_was_understood_and_touches_no_database(cli, file, tmp_path):
+def test_a_dry_run_shows_what_was_understood_and_touches_no_database(sqlite_url, file, tmp_path):
+    cli = CommandLine(sqlite_url)
     path = file("Customer;SKU;Date;Action;Note\nana;mug;13.03.2024;View;\nbo;mug;01.04.2024;view;\n")
     assert cli.run("import", path, "--dry-run").stdout.splitlines() == [
         f"{path}: split at ';', header on line 1; 2 rows",
