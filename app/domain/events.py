@@ -17,6 +17,7 @@ DISLIKE = "dislike"
 MAX_TYPES = 1000
 # Above the length of any that is issued, which grows with its placement's name.
 _LONGEST_RECOMMENDATION_ID = 1500
+_MD5 = hashlib.md5(usedforsecurity=False)
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
@@ -58,8 +59,13 @@ class Entry(NamedTuple):
 
 def fingerprint(*parts: object) -> int:
     """Stored with events, so it can never change: the first 64 bits of the MD5 of the tab-joined parts."""
-    digest = hashlib.md5("\t".join(map(str, parts)).encode(), usedforsecurity=False).digest()
-    return int.from_bytes(digest[:8], signed=True)
+    return int.from_bytes(plain_digest("\t".join(map(str, parts))), signed=True)
+
+
+def plain_digest(text: str) -> bytes:
+    md5 = _MD5.copy()  # Quicker than making one.
+    md5.update(text.encode())
+    return md5.digest()[:8]
 
 
 class Event(Strict):

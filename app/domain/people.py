@@ -1,6 +1,6 @@
 """One person may have many ids. A link leads from an id to the user whose activity it is, or to their erasure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -39,10 +39,13 @@ class Link(NamedTuple):
     erased_at: int | None = None
 
 
-def digest(id_fingerprint: int, signing_key: int) -> int:
-    """What is stored in place of an id, so it can never change."""
-    keyed = blake2b(id_fingerprint.to_bytes(8, signed=True), key=signing_key.to_bytes(8), digest_size=8)
-    return int.from_bytes(keyed.digest(), signed=True)
+def digests(id_fingerprints: Iterable[bytes], signing_key: int) -> Iterator[int]:
+    """What is stored in place of ids, so it can never change."""
+    keyed = blake2b(key=signing_key.to_bytes(8), digest_size=8)
+    for one in id_fingerprints:
+        own = keyed.copy()
+        own.update(one)
+        yield int.from_bytes(own.digest(), signed=True)
 
 
 def is_placeholder(id_: str) -> bool:

@@ -42,7 +42,9 @@ def parse_id(value: object) -> str:
         value = str(value)
     if not isinstance(value, str):
         raise ValueError("must be text or a whole number")
-    value = value if value.isascii() or len(value) > _LONGEST_DECOMPOSED_ID else normal(value)
+    if value.isascii() and value.isprintable() and 2 < len(value) <= 256:  # Most are, and this is quicker.
+        return value
+    value = value if len(value) > _LONGEST_DECOMPOSED_ID else normal(value)
     if not _ID.fullmatch(value):
         raise ValueError("must be 1 to 256 characters, with no control characters, and not '.' or '..'")
     return value

@@ -1,9 +1,8 @@
 """The one type of change. HTTP, files and Segment only translate into it, and `apply` has all the rules."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import NamedTuple
 
 from app.domain.events import Entry
@@ -87,14 +86,12 @@ class Change:
         of_items = self.first_heard or self.items or self.retired
         return bool(of_items or self.logins or self.merges or self.orders or self.users or self.traits)
 
-    def user_ids(self) -> Iterator[str]:
+    def user_ids(self) -> set[str]:
         """All whose links may matter."""
-        for part in self.events, self.orders, self.users, self.traits:
-            yield from (one.user_id for one in part if one.user_id)
-        for login in self.logins:
-            yield from (login.visitor_id, login.user_id)
-        yield from chain.from_iterable(self.merges)
-        yield from self.accounts
+        ids = {entry.user_id for entry in self.events}.union(self.accounts, *self.merges)
+        for part in self.orders, self.users, self.traits, self.logins:
+            ids.update(one.user_id for one in part if one.user_id)
+        return ids.union(login.visitor_id for login in self.logins)
 
 
 @dataclass(slots=True)

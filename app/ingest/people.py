@@ -31,7 +31,7 @@ class People:
         self.to_erase: list[str] = []
         """Visitors who turn out to be somebody who was erased."""
         if transaction.head.has_links:
-            self.look_up(set(chain.from_iterable(change.user_ids() for change in changes)))
+            self.look_up(set[str]().union(*(change.user_ids() for change in changes)))
             self._reclaim_accounts()
 
     def look_up(self, ids: Collection[str]) -> None:

@@ -88,10 +88,11 @@ async def post_interactions(body: OneOrMany[Event], service: Service) -> Receipt
     events, now = body if isinstance(body, list) else [body], times.now()
     entries, updates = [], []
     for event in events:
-        if event.order_id and (kind := kind_of(event.type, service.vocabulary)):
-            updates.append(from_event(event.entry(now), event.order_id, kind, event.timestamp is not None))
+        entry = event.entry(now)
+        if entry.order_id and (kind := kind_of(entry.type, service.vocabulary)):
+            updates.append(from_event(entry, entry.order_id, kind, event.timestamp is not None))
         else:
-            entries.append(event.entry(now))
+            entries.append(entry)
     receipt = await service.apply(Change(events=entries, orders=updates))
     accepted = min(receipt.new_events, len(events) - receipt.erased)  # A purchase may bring in a refund that waited.
     reply: Receipt = {"accepted": accepted, "duplicates": len(events) - accepted - receipt.erased}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from app.domain import money, times
 from app.domain.events import Entry
-from app.domain.vocabulary import PURCHASE, RETURNS, Vocabulary
+from app.domain.vocabulary import PURCHASE, Vocabulary
 
 
 class Kind(StrEnum):
@@ -134,10 +134,11 @@ class OrderUpdate(NamedTuple):
 
 def kind_of(type_: str, vocabulary: Vocabulary, is_whole: bool = False) -> Kind | None:
     """None for a type of event that is no part of an order."""
-    acts_as = vocabulary.acts_as(type_)
-    if acts_as in RETURNS:
-        return Kind.CANCELLATION if vocabulary.cancels(type_) else Kind.REFUND
-    return (Kind.SALE if is_whole else Kind.LINE) if acts_as == PURCHASE else None
+    if type_ not in vocabulary.money_names:
+        return None
+    if vocabulary.acts_as(type_) == PURCHASE:
+        return Kind.SALE if is_whole else Kind.LINE
+    return Kind.CANCELLATION if vocabulary.cancels(type_) else Kind.REFUND
 
 
 def from_event(entry: Entry, order_id: str, kind: Kind, is_dated: bool) -> OrderUpdate:

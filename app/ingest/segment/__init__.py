@@ -45,5 +45,5 @@ def unpack(body: Message | list[Any], call: str | None) -> list[Message]:
 
 def rival_ids(messages: Sequence[Message]) -> set[str]:
     """The ids of the products that have several, such as a product_id and a sku."""
-    listed = (list(fields.item_ids(product)) for message in messages for product in fields.products(message))
+    listed = (fields.item_ids(product) for message in messages for product in fields.products(message))
     return {id_ for ids in listed if len(ids) > 1 for id_ in ids}

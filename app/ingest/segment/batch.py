@@ -1,10 +1,10 @@
 """What each kind of message adds to a change."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from app.domain.events import Entry, as_storable, fingerprint
 from app.domain.money import Totals
-from app.domain.orders.facts import Buyer, Fact, Line, OrderUpdate, Source, combined, kind_of
+from app.domain.orders.facts import Buyer, Fact, Kind, Line, OrderUpdate, Source, combined, kind_of
 from app.domain.orders.trackers import Tracked
 from app.domain.people import Login, Traits
 from app.domain.values import parse_attributes
@@ -64,47 +64,61 @@ class Batch:
         type_ = name.lower()
         if type_ not in self._vocabulary.known_names:
             raise ValueError("It has no meaning here. To count it, name it in RATHER_EVENT_ALIASES.")
-        properties, message_id = fields.member(message, "properties"), fields.optional_id(message, "messageId")
         kind = kind_of(type_, self._vocabulary, fields.lists_products(message))
-        order_id = fields.real_id(properties, "order_id", "orderId") if kind else None
         lines, unnamed = self._lines(message, name, is_money=bool(kind))
+        properties = fields.member(message, "properties")
+        order_id = kind and fields.real_id(properties, "order_id", "orderId")
         if not lines and not (kind and order_id and not kind.is_sale):
             raise ValueError("It has no product_id or sku, in its properties or in their products.")
         if lines and unnamed:
             self._ignored.add(name, "Some of its products have no product_id or sku. The others were counted.")
-        # A refund is its order's, whoever sends it.
-        is_nameless = kind and order_id and not kind.is_sale and not fields.real_id(message, "userId", "anonymousId")
-        user_id = None if is_nameless else self._user(message)
-        moment, currency = self._moment(message, user_id), _currency(properties) if kind else None
-        tracked = Tracked(lines, _totals(properties) if kind else Totals(), sum(line.value or 0 for line in unnamed))
-        if kind and order_id:
-            event_id = None if kind.is_sale else message_id
-            fact = Fact(kind, Source.SEGMENT, type_, moment.time, moment.is_dated, moment.time, (), currency, event_id)
-            buyer = Buyer.ACCOUNT if _account_id(message) else Buyer.VISITOR
-            marks = [(user_id or "", fingerprint(message_id, line.item_id, type_)) for line in lines if message_id]
-            self._orders.append(OrderUpdate(order_id, user_id, tracked.fill(fact), buyer, replaces=marks))
-        elif user_id:
-            for line in tracked.as_paid() if kind else combined(lines):
-                mark = None if message_id is None else fingerprint(message_id, line.item_id, type_)
-                event = user_id, line.item_id, type_, moment.time, 1.0, message_id, None, mark
-                self._events.append(Entry(*event, line.value, line.recommendation_id, None, currency))
+        if not kind:
+            self._add_events(message, type_, combined(lines) if len(lines) > 1 else lines, None)
+            return
+        tracked = Tracked(lines, _totals(properties), sum(line.value or 0 for line in unnamed))
+        if order_id:
+            self._add_to_order(message, order_id, type_, kind, tracked)
+        else:
+            self._add_events(message, type_, tracked.as_paid(), _currency(message))
+
+    def _add_events(self, message: Message, type_: str, lines: Iterable[Line], currency: str | None) -> None:
+        message_id, user_id = fields.optional_id(message, "messageId"), self._user(message)
+        time = self._moment(message, user_id).time
+        for line in lines:
+            mark = None if message_id is None else fingerprint(message_id, line.item_id, type_)
+            event = user_id, line.item_id, type_, time, line.weight, message_id, None, mark
+            self._events.append(Entry(*event, line.value, line.recommendation_id, None, currency))
+
+    def _add_to_order(self, message: Message, order_id: str, type_: str, kind: Kind, tracked: Tracked) -> None:
+        """A refund is its order's, so it needs no user."""
+        message_id = fields.optional_id(message, "messageId")
+        user_id = self._user(message) if kind.is_sale or fields.real_id(message, "userId", "anonymousId") else None
+        time, is_dated, _ = self._moment(message, user_id)
+        fact = Fact(kind, Source.SEGMENT, type_, time, is_dated, time, currency=_currency(message))
+        fact = tracked.fill(fact if kind.is_sale else fact._replace(event_id=message_id))
+        buyer = Buyer.ACCOUNT if _account_id(message) else Buyer.VISITOR
+        marks = [
+            (user_id, fingerprint(message_id, line.item_id, type_)) for line in fact.lines if user_id and message_id
+        ]
+        self._orders.append(OrderUpdate(order_id, user_id, fact, buyer, replaces=marks))
 
     def _lines(self, message: Message, name: str, is_money: bool) -> tuple[list[Line], list[Line]]:
         """Those of the products that have an id, and those that have none."""
-        lines, unnamed = list[Line](), list[Line]()
+        lines: list[Line] = []
+        unnamed: list[Line] = []
         credit = fields.member(message, "properties").get("recommendation_id")
         for product in fields.products(message):
             product = product if isinstance(product, dict) else {}
-            # A catalogue may go by either id.
-            ids, quantity, value = list(fields.item_ids(product)), None, None
-            item_id = next((id_ for id_ in ids if id_ in self._catalogued), ids[0] if ids else "")
+            ids, quantity, value = fields.item_ids(product), None, None
+            if len(ids) > 1:  # A catalogue may go by either.
+                ids = [id_ for id_ in ids if id_ in self._catalogued] or ids
             if is_money:
                 quantity, price = fields.number(product, "quantity"), fields.number(product, "price")
                 value = None if price is None else price * (1 if quantity is None else quantity)
                 if price is None and product.get("price") is not None:
                     self._ignored.add(name, "A price is not a plain number. The event was counted, with no value.")
-            line = Line(item_id, quantity, value, None, as_storable(product.get("recommendation_id") or credit))
-            (lines if item_id else unnamed).append(line)
+            recommendation_id = as_storable(product.get("recommendation_id") or credit)
+            (lines if ids else unnamed).append(Line(ids[0] if ids else "", quantity, value, None, recommendation_id))
         return lines, unnamed
 
     def _identify(self, message: Message) -> None:
@@ -158,6 +172,9 @@ def _totals(properties: Message) -> Totals:
     return totals._replace(total=totals.total or fields.number(properties, "value"))
 
 
-def _currency(properties: Message) -> str | None:
-    stated = properties.get("currency")
-    return (fields.real_id(properties, "currency") or "").strip().upper() or None if isinstance(stated, str) else None
+def _currency(message: Message) -> str | None:
+    """One that is no code, such as a sign, still differs from the others."""
+    try:
+        return (fields.real_id(fields.member(message, "properties"), "currency") or "").strip().upper() or None
+    except ValueError:
+        return None

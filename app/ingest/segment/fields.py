@@ -1,6 +1,5 @@
 """Reading the fields of a message. One that is unusable raises a ValueError, in words for the sender."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -53,8 +52,10 @@ def optional_id(fields: Message, *names: str) -> str | None:
 
 def real_id(fields: Message, *names: str) -> str | None:
     """The first that is no placeholder."""
-    ids = (optional_id(fields, name) for name in names)
-    return next((id_ for id_ in ids if id_ and not is_placeholder(id_)), None)
+    for name in names:
+        if (id_ := optional_id(fields, name)) and not is_placeholder(id_):
+            return id_
+    return None
 
 
 def required_id(fields: Message, *names: str) -> str:
@@ -85,11 +86,10 @@ def lists_products(message: Message) -> bool:
     return isinstance(listed, list) and bool(listed)
 
 
-def item_ids(product: object) -> Iterator[str]:
-    if isinstance(product, dict):
-        for name in "product_id", "productId", "sku", "id":
-            try:
-                if id_ := optional_id(product, name):
-                    yield id_
-            except ValueError:
-                continue
+def item_ids(product: object) -> list[str]:
+    found = []
+    for name in "product_id", "productId", "sku", "id":
+        if isinstance(product, dict) and name in product:
+            with suppress(ValueError):
+                found.append(parse_id(product[name]))
+    return found

@@ -87,7 +87,7 @@ def _find_or_add(
 @cache
 def _lookup(table: Table) -> bulk.Query:
     """One text of ids and keys. Each key comes beside its id, since SQL promises no order within an aggregate."""
-    given = bulk.given_rows([table.c.id]).subquery()
+    given = bulk.given_values(table.c.id).subquery()
     pair = select(table.c.id + _SEPARATOR + cast(table.c.key, Text)).where(table.c.id == given.c[0])
     return select(func.aggregate_strings(pair.scalar_subquery(), _SEPARATOR)).select_from(given)
 

@@ -35,13 +35,13 @@ def sql_function(**spellings: str) -> type[FunctionElement[Any]]:
 
 
 _Elements = sql_function(sqlite="json_each({})", postgresql="jsonb_array_elements(CAST({} AS jsonb))")
+_Values = sql_function(sqlite="json_each({})", postgresql="jsonb_array_elements_text(CAST({} AS jsonb))")
 _Cell = sql_function(sqlite="json_extract({}, '$[{}]')", postgresql="{} ->> {}")
 
 
-def given_rows(columns: Iterable[ColumnElement[Any]], rows: Iterable[Sequence[object]] | None = None) -> Query:
-    """Select these rows, or else those that `rows_parameter` supplies, typed like `columns`."""
-    given = bindparam("rows", type_=Text) if rows is None else literal(rows_parameter(rows)["rows"], Text)
-    row = _Elements(given).table_valued("value").c.value
+def given_rows(columns: Iterable[ColumnElement[Any]]) -> Query:
+    """Select the rows that `rows_parameter` supplies, typed like `columns`."""
+    row = _Elements(bindparam("rows", type_=Text)).table_valued("value").c.value
     cells = (cast(_Cell(row, literal_column(str(n))), column.type) for n, column in enumerate(columns))
     # SQLite needs a WHERE to tell an upsert's ON from a join's.
     return select(*cells).where(literal_column("1") == literal_column("1"))
@@ -51,13 +51,19 @@ def rows_parameter(rows: Iterable[Sequence[object]]) -> dict[str, Any]:
     return {"rows": to_json(list(rows)).decode()}
 
 
+def given_values(column: ColumnElement[Any], values: Iterable[object] | None = None) -> Query:
+    """Like `given_rows` for one column, and quicker. `values_parameter` supplies them."""
+    given = bindparam("rows", type_=Text) if values is None else literal(values_parameter(values)["rows"], Text)
+    return select(cast(_Values(given).table_valued("value").c.value, column.type))
+
+
 def one_of(column: ColumnElement[Any], values: Iterable[object] | None = None) -> ColumnElement[bool]:
     """`column` is among these values, or else among those that `values_parameter` supplies."""
-    return column.in_(given_rows([column], None if values is None else zip(values, strict=True)))
+    return column.in_(given_values(column, values))
 
 
 def values_parameter(values: Iterable[object]) -> dict[str, Any]:
-    return rows_parameter(zip(values, strict=True))
+    return {"rows": to_json(list(values)).decode()}
 
 
 def upsert(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:

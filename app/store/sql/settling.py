@@ -5,7 +5,7 @@ from collections import Counter
 
 from sqlalchemy import JSON, Connection, bindparam, column, select, table, text, update
 
-from app.domain.people import digest
+from app.domain.people import digests
 from app.domain.products import family_of
 from app.domain.vocabulary import PURCHASE, Vocabulary
 from app.store.sql.composed_ids import compose_ids
@@ -83,7 +83,8 @@ def _key_logins(connection: Connection) -> None:
     query = text(f"SELECT digest FROM links WHERE digest >= :after AND time = {UNKEYED} ORDER BY digest LIMIT :n")
     rekey = text(f"UPDATE links SET digest = :keyed, time = 0 WHERE digest = :plain AND time = {UNKEYED}")
     while page := connection.scalars(query, {"after": after, "n": _ROWS_AT_ONCE}).all():
-        connection.execute(rekey, [{"plain": plain, "keyed": digest(plain, signing_key)} for plain in page])
+        keyed = digests((plain.to_bytes(8, signed=True) for plain in page), signing_key)
+        connection.execute(rekey, [{"plain": old, "keyed": new} for old, new in zip(page, keyed, strict=True)])
         after = page[-1]
     connection.execute(text("UPDATE users SET is_account = true WHERE key IN (SELECT user_key FROM links)"))
     connection.execute(text("UPDATE head SET has_links = EXISTS (SELECT 1 FROM links)"))

@@ -1,12 +1,12 @@
 """The map of ids: whom each visitor, merged user and erased id stands for. It holds keyed digests, and no id."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from sqlalchemy import Connection, bindparam, delete, select, update
 
-from app.domain.events import fingerprint
-from app.domain.people import FOREVER, Link, digest
+from app.domain.events import plain_digest
+from app.domain.people import FOREVER, Link, digests
 from app.store.events import keys
 from app.store.sql import bulk
 from app.store.sql.database import Transaction
@@ -25,15 +25,14 @@ def order_name(order_id: str) -> str:
     return f"order\t{order_id.removeprefix('#')}"
 
 
-def read(connection: Connection, head: Head, ids: Iterable[str]) -> dict[str, list[Link]]:
+def read(connection: Connection, head: Head, ids: Collection[str]) -> dict[str, list[Link]]:
     """The links of those ids that have any, oldest first."""
     found = defaultdict[str, list[Link]](list)
-    if head.has_links and (digests := {_digest_of(id_, head): id_ for id_ in ids}):
-        for key, *link in sorted(
-            connection.execute(_OF_DIGESTS, bulk.values_parameter(digests)), key=lambda row: row[1]
-        ):
-            found[digests[key]].append(Link(*link))
-    return dict(found)
+    if head.has_links and ids:
+        named = dict(zip(_digests(ids, head), ids, strict=True))
+        for digest, *link in connection.execute(_OF_DIGESTS, bulk.values_parameter(named)):
+            found[named[digest]].append(Link(*link))
+    return {id_: sorted(own, key=lambda link: link.time) for id_, own in found.items()}
 
 
 def read_of_id(connection: Connection, id_: str) -> list[Link]:
@@ -52,15 +51,15 @@ def add(transaction: Transaction, new: Collection[tuple[str, Link]]) -> None:
         head = transaction.head
         user_keys = keys.of_users(transaction, dict.fromkeys(link.user_id for _, link in new if link.user_id))
         rows = {
-            (_digest_of(id_, head), link.time): (link.is_login, user_keys.get(link.user_id or ""), link.erased_at)
-            for id_, link in new
+            (digest, link.time): (link.is_login, user_keys.get(link.user_id or ""), link.erased_at)
+            for digest, (_, link) in zip(_digests((id_ for id_, _ in new), head), new, strict=True)
         }
         bulk.put(transaction.connection, links, [(*key, *rest) for key, rest in rows.items()])
         head.has_links = True
 
 
 def end_logins(transaction: Transaction, ids: Iterable[str]) -> None:
-    theirs = bulk.one_of(links.c.digest, [_digest_of(id_, transaction.head) for id_ in ids])
+    theirs = bulk.one_of(links.c.digest, _digests(ids, transaction.head))
     transaction.connection.execute(delete(links).where(theirs, links.c.is_login, links.c.erased_at.is_(None)))
 
 
@@ -82,5 +81,6 @@ def suppress(transaction: Transaction, until: Mapping[str, int]) -> None:
     add(transaction, [(id_, Link(FOREVER, False, None, time)) for id_, time in until.items()])
 
 
-def _digest_of(id_: str, head: Head) -> int:
-    return digest(fingerprint(id_), head.signing_key)
+def _digests(ids: Iterable[str], head: Head) -> Iterator[int]:
+    """Made of the plain digest that release 0.2.0 kept, so that its logins could be carried over."""
+    return digests(map(plain_digest, ids), head.signing_key)
