@@ -59,9 +59,10 @@ def _with_present_users(
     updates: Sequence[OrderUpdate], book: OrderBook, people: People, receipt: Receipt
 ) -> Iterable[OrderUpdate]:
     """Without what concerns an erased order, and without the sales of erased users."""
+    placed_at = book.times()
     for update in updates:
         fact, known = update.fact, book.find(update.order_id, update.number)
-        time = known.time if known and not fact.is_dated and known.is_placed else fact.time
+        time = placed_at.get(known.id, fact.time) if known and not fact.is_dated else fact.time
         user_id = update.user_id and people.user_at(update.user_id, time)
         is_erased = not known and any(people.user_at(name, time) is None for name in _names_in_map(update))
         if is_erased or (fact.is_sale and not user_id):

@@ -17,6 +17,7 @@ from app.store.sql.tables import (
     events,
     ignored_events,
     items,
+    links,
     metadata,
     results,
     runs,
@@ -53,7 +54,7 @@ def make_way(transaction: Transaction) -> None:
     """Refuse a database that has ever held data, and clear its skipped runs and what else it has counted."""
     if transaction.head.position:
         raise ConflictError("This database is not empty. Point RATHER_DATABASE_URL at a new one.")
-    for table in runs, results, ignored_events:
+    for table in runs, results, ignored_events, links:
         transaction.connection.execute(delete(table))
 
 

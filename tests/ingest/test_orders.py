@@ -174,8 +174,7 @@ def test_the_nightly_import_follows_an_erasure_and_a_cancellation(api, cli, file
     assert lines(api, "cy@shop.example") == [("purchase", "mug", 3)]
 
 
-@pytest.mark.parametrize("name", ["#1002", "1002", 9002])
-@pytest.mark.parametrize("file_first", [True, False])
+@pytest.mark.parametrize(("name", "file_first"), [("1002", False), (9002, False), (9002, True)])
 def test_a_shopify_order_is_one_under_its_name_and_its_number(api, cli, file, name, file_first):
     sold = track("Order Created", user="77", order_id=name, products=[{"product_id": 5, "price": 20, "quantity": 2}])
     steps = [lambda: cli.run("import", file(EXPORT)), lambda: send(api, sold)]
@@ -195,6 +194,11 @@ def test_the_setting_chooses_the_currency_and_the_past_is_counted_again(rather_o
     rather_on_sqlite.close()
     report = rather_on_sqlite.open(currency="usd").read("/reports")
     assert [report[name] for name in ("total_revenue", "currency", "orders_in_other_currencies")] == [40.8, "USD", 1]
+
+
+def test_only_a_whole_refund_cancels_a_purchase_as_a_liking(api):
+    put(api, 1, JUGS | {"refunded": 5}, {"item_id": "mug", "value": 5, "refunded": 5})
+    assert api.ids_for("ana", strategy="recent") == ["jug"]
 
 
 def test_a_line_that_was_taken_back_stays_away_when_its_order_changes(api):

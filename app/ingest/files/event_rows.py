@@ -1,6 +1,5 @@
 """One file's rows as events: checked by the rules of HTTP, and added to the scratch table `staged`."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -23,22 +22,15 @@ from app.domain.events import (
 from app.domain.money import MAX_VALUE, Money
 from app.domain.people import PLACEHOLDERS
 from app.domain.values import Attributes, Id
-from app.domain.vocabulary import PURCHASE
 from app.errors import InvalidError
 from app.ingest.files.calls import Calls
 from app.ingest.files.cells import dates
 from app.ingest.files.cells.nested import json_or_text, split
-from app.ingest.files.conditions import is_mentioned
-from app.ingest.files.names import listed
+from app.ingest.files.event_review import Review
 from app.ingest.files.options import Options
 from app.ingest.files.readers.columns import Column
 from app.ingest.files.readers.scratch import Scratch, json_rows, literal
 from app.ingest.files.table import Table
-
-_YEAR_1971 = 365 * times.DAY
-_DATE, _CELLS_SAMPLED = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(\D|$)", 100
-_SOUNDS_LIKE_TIME = re.compile(r"(?i)time|date|_at$")
-_SOUNDS_LIKE_STATUS = re.compile(r"(?i)status|cancel|refund|returned")
 
 # The fields of `Event`. A tuple of those that a file has is checked in less than half the time.
 FIELD_TYPES: dict[str, Any] = {
@@ -56,31 +48,12 @@ FIELD_TYPES: dict[str, Any] = {
 }
 # What only a known export supplies, beside `tracker_call`.
 _EXPORTS_FIELDS = "written_user_id", "order_quantity", "order_details"
-# An order may pass from a guest to an account, but no further.
-_MOST_BUYERS = 2
-# `former` is the user, item and type that the row has if no mapping is applied and its ids are taken as written.
-# If it then has no time, UNTIMED follows as a fourth part.
-STAGED = """CREATE TABLE staged (user_id VARCHAR, item_id VARCHAR, type VARCHAR, time BIGINT, weight DOUBLE,
-    event_id VARCHAR, attributes VARCHAR, recommendation_id VARCHAR, order_id VARCHAR, currency VARCHAR,
-    written_user_id VARCHAR, order_details VARCHAR, message VARCHAR, former VARCHAR, file INTEGER, value DOUBLE,
-    order_quantity DOUBLE, place BIGINT)"""
 
 
 class EventRows:
     def __init__(self, scratch: Scratch, table: Table, options: Options) -> None:
         self._scratch, self._table, self._options = scratch, table, options
-        unused = table.selection.unread()
-        if "value" in table.columns and not self._is_value_money():
-            unused.append(column := table.columns.pop("value"))
-            table.warn(f"{column.name!r} is not used. If it is each line's money, name it with --value-column.")
-        if "type" not in table.columns or not scratch.run(f"SELECT 1 FROM kept WHERE {self._is_money} LIMIT 1"):
-            unused += [table.columns.pop(field) for field in ("order_id",) if field in table.columns]
-        if not {"value", "order_id"} & table.columns.keys():
-            unused += [table.columns.pop(field) for field in ("currency",) if field in table.columns]
-        if "user_id" not in table.selection.mapped:  # These speak of the export's own users.
-            table.columns.pop("written_user_id", None)
-            table.columns.pop("tracker_call", None)
-        unused = [column for column in unused if column in table.paths.columns]
+        unused = table.selection.unread() + self._set_aside()
         self._selected = {field: self._select(field) for field in FIELD_TYPES if field in table.columns}
         if "impression" in table.columns:
             self._selected.setdefault("type", "NULL")
@@ -91,7 +64,8 @@ class EventRows:
         self._validate = TypeAdapter(row_type).validator.validate_python
         self._shown = [self._select("impression")] if "impression" in table.columns else []
         table.explain_unused(unused)
-        self._point_out(unused)
+        self._review = Review(scratch, table, options)
+        self._review.unused_columns(unused)
 
     def stage(self, file_number: int, calls: Calls) -> None:
         table, checked = self._table, self._scratch.folder / "events.jsonl"
@@ -105,7 +79,7 @@ class EventRows:
             calls.stage(table, time, self._reader("timestamp"), only_kept=bool(self._options.where))
         self._scratch.run("DROP TABLE cells")
         checked.unlink()
-        self._review(file_number)
+        self._review.staged_rows(file_number)
 
     def _staged_rows(self, checked: Path, file_number: int) -> str:
         """The lines of one message that name one item add up. An order adds up its own."""
@@ -125,6 +99,23 @@ class EventRows:
         value = f"CASE WHEN {cells['order_id']} IS NULL THEN round(sum(value), 6) ELSE sum(value) END"
         return f"""SELECT {selected}, arg_min(former, place), {file_number}, {value}, sum(quantity), min(place)
             FROM {rows} GROUP BY {selected}, {alone}"""
+
+    def _set_aside(self) -> list[Column]:
+        """Drop the fields that mean nothing in this file, and return those of their columns that it has itself."""
+        table, columns, dropped = self._table, self._table.columns, []
+        if "value" in columns and not self._is_value_money():
+            dropped.append(columns.pop("value"))
+            table.warn(f"{dropped[0].name!r} is not used. If it is each line's money, name it with --value-column.")
+        if "order_id" in columns and not (
+            "type" in columns and self._scratch.run(f"SELECT 1 FROM kept WHERE {self._is_money} LIMIT 1")
+        ):
+            dropped.append(columns.pop("order_id"))
+        if "currency" in columns and not {"value", "order_id"} & columns.keys():
+            dropped.append(columns.pop("currency"))
+        if "user_id" not in table.selection.mapped:  # These speak of the export's own users.
+            columns.pop("written_user_id", None)
+            columns.pop("tracker_call", None)
+        return [column for column in dropped if column in table.paths.columns]
 
     def _is_value_money(self) -> bool:
         """A column named `value` may hold ratings or counts, unless it is filled only for purchases and refunds."""
@@ -234,44 +225,3 @@ class EventRows:
             named = zip(self._selected, event, strict=True)
             Event.model_validate({name: cell for name, cell in named if cell is not None and name in FIELD_TYPES})
             raise
-
-    def _point_out(self, unused: list[Column]) -> None:
-        table = self._table
-        if "timestamp" not in table.columns:
-            if dated := [column.name for column in unused if self._holds_dates(column)]:
-                table.warn(f"{listed(dated)} holds dates, but events are untimed. Name it with --time-column.")
-            elif any(_SOUNDS_LIKE_TIME.search(column.name) for column in unused):
-                table.warn("no column was taken as the time, so events are untimed. Name one with --time-column.")
-        statuses = list(filter(_SOUNDS_LIKE_STATUS.search, table.selection.unaccounted_for()))
-        if statuses := [name for name in statuses if not is_mentioned(name, self._options.where)]:
-            table.warn(f"{listed(statuses)} may hold a status, but every row counts. Choose rows with --where.")
-
-    def _holds_dates(self, column: Column) -> bool:
-        first = f"SELECT {column.text} AS cell FROM kept LIMIT {_CELLS_SAMPLED}"
-        return bool(self._scratch.run(f"SELECT bool_and(regexp_matches(cell, ?)) FROM ({first})", _DATE)[0][0])
-
-    def _review(self, file_number: int) -> None:
-        has_id = "event_id NOT NULL AND (order_id IS NULL OR message IS NULL)"
-        [(early, repeats)] = self._scratch.run(
-            f"""SELECT count_if(time BETWEEN 0 AND {_YEAR_1971}), count_if({has_id})
-                - count(DISTINCT CASE WHEN {has_id} THEN hash(user_id, event_id, item_id, type) END)
-            FROM staged WHERE file = {file_number}"""
-        )
-        if early:
-            self._table.warn(f"the time falls in 1970 for {early:,} of the events, as a number is read as Unix time.")
-        self._refuse_shared_order_ids(file_number)
-        if repeats:
-            self._table.warn(f"{repeats:,} rows repeat the event_id, user, item and type of another, and count once.")
-
-    def _refuse_shared_order_ids(self, file_number: int) -> None:
-        """Some shops number each customer's orders from 1."""
-        for order_id, buyers in self._scratch.run(
-            f"""SELECT order_id, count(DISTINCT user_id) AS buyers FROM staged
-            WHERE file = {file_number} AND order_id NOT NULL AND order_details IS NULL AND type IN ?
-            GROUP BY order_id HAVING buyers > {_MOST_BUYERS} ORDER BY min(place) LIMIT 1""",
-            sorted(self._options.vocabulary.acting_as(PURCHASE)),
-        ):
-            raise InvalidError(
-                f"the order {order_id!r} has {buyers:,} buyers, but an order's id must be unique in the shop."
-                " Name another column with --order-id-column, or '' for none."
-            )

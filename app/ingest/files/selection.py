@@ -143,7 +143,7 @@ class Selection:
             return replace(column, cell=f"added{len(added) - 1}")
 
         def result(name: str, template: str) -> Column:
-            origin = f"from {listed(mapping.sources(template))}"
+            origin = f"from {listed(mapping.sources(export.with_steps(template)))}"
             return add(Column(name, f"to_json({identifier(name)})", True, origin))
 
         self.columns = {field: add(column) if "(" in column.cell else column for field, column in self.columns.items()}

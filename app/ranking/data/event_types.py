@@ -13,7 +13,7 @@ from app.ranking.kernels.jit import kernel
 _KINDS_AT_ZERO = {IMPRESSION: Kind.IMPRESSION, DISLIKE: Kind.DISLIKE} | dict.fromkeys(RETURNS, Kind.RETURN)
 # Sums of strengths in this range neither overflow nor vanish in float32.
 _WEAKEST, _STRONGEST = 1e-12, 1e12
-_POSITIVE = int(Kind.POSITIVE)
+_POSITIVE, _RETURN, _NEUTRAL = int(Kind.POSITIVE), int(Kind.RETURN), int(Kind.NEUTRAL)
 # The most clicks of its day that one purchase accounts for. Few shops convert less than 1%.
 _CLICKS_PER_PURCHASE = 100
 
@@ -87,6 +87,8 @@ def _weigh(
         strength = weights[type_] * min(record["weight"], _STRONGEST)
         if strength > 0:
             strengths[n], kinds[n] = min(max(strength, _WEAKEST), _STRONGEST), _POSITIVE
+        elif kinds_at_zero[type_] == _RETURN and record["weight"] == 0:  # A partial refund: the item was kept.
+            strengths[n], kinds[n] = 0, _NEUTRAL
         else:
             strengths[n], kinds[n] = strengths_at_zero[type_], kinds_at_zero[type_]
     return users, items, times, strengths, kinds

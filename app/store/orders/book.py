@@ -39,6 +39,10 @@ class OrderBook:
             return self._orders.get(order_id)
         return self._orders.get(order_id) or self._numbers.get(order_id) or self._orders.get(f"#{order_id}")
 
+    def times(self) -> dict[str, int]:
+        """When each was placed, if it has been."""
+        return {order.id: order.time for order in self._orders.values() if order.is_placed}
+
     def open(self, update: OrderUpdate) -> Revision:
         """With any orders that turn out to be the same one folded into it."""
         known = self.find(update.order_id, update.number)

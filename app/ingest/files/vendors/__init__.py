@@ -99,6 +99,13 @@ class Export(Strict):
 
         return all(map(is_present, self.signs)) and not is_present(self.unless)
 
+    def with_steps(self, template: str) -> str:
+        """The SQL, and that of every step which it rests on."""
+        for name, step in reversed(self.steps.items()):
+            if re.search(rf"\b{name}\b", template):
+                template += f" {step}"
+        return template
+
     def in_english(self, name: str) -> str:
         english = self._english.get(_NUMBER.sub("1", plain(name)))
         number = _NUMBER.search(name)

@@ -77,5 +77,5 @@ CREATE OR REPLACE MACRO real_id(id) AS CASE WHEN NOT is_placeholder(trim(id)) TH
 
 -- The text of one of GA4's `event_params`.
 CREATE OR REPLACE MACRO event_parameter(parameters, name) AS list_filter(
-    json_extract(try_cast(parameters AS JSON), '$[*]'), lambda parameter: (parameter ->> 'key') = name
+    json_extract(try_cast(parameters AS JSON), '$[*]')::JSON[], lambda parameter: (parameter ->> 'key') = name
 )[1] ->> '$.value.string_value';
