@@ -79,6 +79,8 @@ class Life:
             | {"categories": [f"aisle{self.items.index(item) % TASTES}"], "vector": [self.random.random(), 1]}
             for item in [*self.items[-count:], self.random.choice(self.items)]
         ]
+        for one in described[::2]:
+            one["attributes"] |= {"family": self.random.choice(["tee", "cap", "item3", None]), "size": count}
         self.live.call("POST", "/items", described)
         self.live.call("PUT", f"/users/{self.random.choice(self.users)}", {"attributes": {"club": count}})
 

@@ -12,7 +12,7 @@ EDGES = """
 from rather_client.api.catalogue import patch_item, read_item
 from rather_client.models import ItemFields
 
-candidates = ListRequest(candidates={candidates})
+candidates = ListRequest(candidates={candidates}, variants=True)
 assert len(post_recommendations.sync(client=rather, body=candidates).items) == 43
 assert "k:" in post_recommendations.sync(client=rather, body=ListRequest(k=0)).detail
 assert "never/named" in read_item.sync("never/named", client=rather).detail

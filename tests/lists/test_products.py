@@ -156,6 +156,29 @@ def test_a_parent_describes_its_product_and_is_no_variant(shop):
     assert shop.ids_for("ana") == ["cap-M", "mug"]
 
 
+def test_woocommerces_parent_matches_no_filter_for_a_size_that_is_sold_out(rather_on_sqlite, cli, shared_data):
+    cli.run("import-items", shared_data / "exports/woocommerce_parent_price.csv")
+    api = rather_on_sqlite.open()
+    assert (api.ids_for("ana"), api.ids_for("ana", category="Tees")) == (["TEE-L"], ["TEE-L"])
+    assert api.ids_for("ana", filter="price<=10") == api.ids_for("ana", filter="size=S") == []
+
+    api.call("PUT", "/items/belt", {})
+    for n in range(2):
+        api.like(f"buyer{n}", "TEE-S", "belt", type="purchase")
+    assert [ids(api.read(f"/items/{one}/together")) for one in ("TEE", "belt")] == [["belt"], ["TEE-L"]]
+
+
+def test_a_familys_name_selects_the_events_of_all_its_variants(api):
+    api.call("POST", "/items", in_sizes("tee", "cap"))
+    api.like("ana", "tee-S", "tee-L", "cap-S", "cap", "mug")
+    assert {event["item_id"] for event in api.history("ana", item_id="tee")} == {"tee-S", "tee-L"}
+
+    api.call("DELETE", "/users/ana/interactions/tee")
+    api.call("DELETE", "/items/cap", purge=True)
+    assert [event["item_id"] for event in api.history("ana")] == ["mug"]
+    assert products(api.list_for("ana")) == ["tee"]
+
+
 def test_an_item_that_shares_its_id_with_another_family_stays_a_variant(api):
     api.call("POST", "/items", [{"item_id": n, "attributes": {"family": 1 + n // 2}} for n in range(2, 8)])
     api.call("PATCH", "/items/4", {"blocked": True})

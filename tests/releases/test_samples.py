@@ -89,6 +89,9 @@ def test_a_sample_opens_whole_serves_from_every_model_and_retrains(stored):
 def test_a_shop_carries_on_from_a_sample_and_counts_nothing_twice(release, stored):
     rather, answers = stored
     api, report = rather.open(), fact(answers, "/reports")
+    clothes = api.list_for("stranger", category="Clothes")["items"]
+    assert sorted(item["family"] for item in clothes) == ["cap", "hoodie", "tee"]
+
     for command, name in ("import-items", samples.SHOPIFY_PRODUCTS), ("import", samples.SHOPIFY_ORDERS):
         assert rather.run(command, samples.FOLDER / release / name).returncode == 0
     assert api.call("POST", "/v1/batch", shop.segment_messages())["accepted"] == 0

@@ -1,7 +1,7 @@
 """Reading and editing items."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any
@@ -27,8 +27,6 @@ _IS_DESCRIBED = or_(*(column.is_not(None) for column in LARGE_COLUMNS))
 IS_NO_VARIANT = func.coalesce(items.c.family, items.c.id) == items.c.id
 _UPDATE = update(items).where(items.c.key == bindparam("item_key"))
 _END_RETIREMENT = update(items).where(bulk.one_of(items.c.id), items.c.retired_by.is_not(None)).values(retired_by=None)
-# What a patch is merged into, given what the item is now.
-_Basis = Callable[[Listing], Listing]
 
 
 @dataclass(frozen=True)
@@ -53,16 +51,11 @@ def edit(
 ) -> tuple[int, int]:
     """Create, merge or replace items, in order. Returns how many were new, and how many others changed.
 
-    A file's rows have `digests`. A vector outlasts a row that does not speak of it, as it often comes from elsewhere.
-    A block outlasts everything but a request to lift it.
+    A file's rows have `digests`. A block outlasts a replacement, and whatever such a row says.
     """
-
-    def basis(old: Listing) -> Listing:
-        return Listing(vector=None if digests is None else old.vector, blocked=old.blocked) if replace else old
-
     items_before, changed = transaction.head.item_keys, 0
     for start in range(0, len(patches), _EDITED_AT_ONCE):
-        changed += _apply(transaction, patches[start : start + _EDITED_AT_ONCE], basis, digests or {})
+        changed += _apply(transaction, patches[start : start + _EDITED_AT_ONCE], replace, digests or {})
     _check_vectors(transaction, patches)
     if decided := [patch.item_id for patch in patches if replace or "available" in patch.model_fields_set]:
         transaction.connection.execute(_END_RETIREMENT, bulk.values_parameter(decided))
@@ -70,21 +63,9 @@ def edit(
     return new, changed - new
 
 
-def row_digests(connection: Connection, ids: Collection[str]) -> dict[str, int | None]:
-    """For each of these items that exists, the digest of the rows that it was last given. Any other edit clears it."""
-    query = select(items.c.id, items.c.row_digest).where(bulk.one_of(items.c.id))
-    return dict(connection.execute(query, bulk.values_parameter(ids)).all())
-
-
 def catalogued_among(connection: Connection, ids: Collection[str]) -> set[str]:
     query = select(items.c.id).where(bulk.one_of(items.c.id), items.c.catalogued)
     return set(connection.scalars(query, bulk.values_parameter(ids)))
-
-
-def available_ids(connection: Connection, after: str) -> Sequence[str]:
-    """The next page, in the database's order of ids."""
-    query = select(items.c.id).where(items.c.available, items.c.id > after).order_by(items.c.id)
-    return connection.scalars(query.limit(10 * PAGE)).all()
 
 
 def retire(transaction: Transaction, ids: Collection[str], by: RetiredBy) -> None:
@@ -129,7 +110,7 @@ def with_features(connection: Connection, item_keys: int) -> Iterator[StoredItem
         last_key = page[-1].key if page else last_key
 
 
-def _apply(transaction: Transaction, patches: Sequence[ItemPatch], basis: _Basis, digests: Mapping[str, int]) -> int:
+def _apply(transaction: Transaction, patches: Sequence[ItemPatch], replace: bool, digests: Mapping[str, int]) -> int:
     connection, head = transaction.connection, transaction.head
     keys_before = head.item_keys
     item_keys = keys.of_items(transaction, dict.fromkeys((patch.item_id for patch in patches), times.now()))
@@ -137,7 +118,8 @@ def _apply(transaction: Transaction, patches: Sequence[ItemPatch], basis: _Basis
     old |= {item.id: item.listing for item in read(connection, [id_ for id_ in old if item_keys[id_] < keys_before])}
     new = dict(old)
     for patch in patches:
-        new[patch.item_id] = patch.merged_into(basis(new[patch.item_id]))
+        before = new[patch.item_id]
+        new[patch.item_id] = patch.merged_into(Listing(blocked=before.blocked) if replace else before)
     for item_id in new.keys() & digests.keys():
         if old[item_id].blocked:
             new[item_id] = dataclasses.replace(new[item_id], blocked=True)
