@@ -89,11 +89,10 @@ class UserContext:
         """The same user, to whom each variant is an item by itself."""
         return replace(self, products=NO_FAMILIES, visit=self.products.variants(self.visit), known_profile=None)
 
-    def latest_variants(self) -> Events:
-        """The positives that stand and name an item, with those of the visit."""
-        logged = self._standing(self.records[-_EVENTS_FOR_SIZES:]).of_kind(Kind.POSITIVE)
-        events = _followed_by(logged, self.visit) if len(self.visit) else logged
-        return events[~self.products.are_whole(events.items)]
+    def latest_events(self) -> Events:
+        """With those of the visit. Their items are mentions, and not products."""
+        logged = self._standing(self.records[-_EVENTS_FOR_SIZES:])
+        return _followed_by(logged, self.visit) if len(self.visit) else logged
 
     def mentions(self, products: Rows, about: Rows = NO_ROWS) -> dict[int, int]:
         """For each of these products, what the request or the history last called it, or else its whole family."""

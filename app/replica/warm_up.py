@@ -17,7 +17,7 @@ from app.ranking.model.model import Model
 from app.ranking.model.network import Network
 from app.ranking.model.projection import Encoder, Projection
 from app.ranking.reranking.distinctness import Groups, Quota
-from app.ranking.reranking.variant_choice import NO_LIKED_SIZES, variants_of
+from app.ranking.reranking.variant_choice import liked_sizes, variants_of
 from app.ranking.scoring.explanation import explain, history_terms
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.scoring.similar import similarities
@@ -50,5 +50,5 @@ def warm_up() -> None:
     Quota(Groups.of(history.items, history.times), 1, history.items)
     products, starts, members = NO_FAMILIES.members(count := scorer.item_count)
     items = np.ones(count, np.bool_), np.ones(count, np.float32), scorer.state.popularity.choices, products
-    variants_of(rows, starts, members, *items, *NO_LIKED_SIZES, True)
+    variants_of(rows, starts, members, *items, liked_sizes(history, products), True)
     draw_triples(factors, ones[0], history, scorer.popularity(), scorer.item_count, 1, "hard", np.random.default_rng())

@@ -5,10 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ranking.data.events import NO_ROWS, Events, Floats, Mask, Rows
+from app.ranking.data.events import Events, Floats, Kind, Mask, Rows
 from app.ranking.kernels.jit import kernel
 
 NO_SIZE = 0
+_MOST_SIZES = 32  # Of one user, which bounds the work for a variant.
+_TIME, _EVENTS, _STRENGTH = range(3)
+_POSITIVE = int(Kind.POSITIVE)
 _SIZE_FIRST = 2.0**40  # More than a variant is ever chosen, so that one step in size outweighs any count.
 
 
@@ -19,31 +22,36 @@ class Variants(NamedTuple):
     preferences: NDArray[np.float64]
 
 
-class LikedSizes(NamedTuple):
-    sizes: Rows
-    """Sorted."""
-    ranks: Rows
-    """From 1 for the least liked."""
+def liked_sizes(history: Events, sizes: Rows) -> Rows:
+    """The user's sizes, the most liked last.
 
-    @staticmethod
-    def of(chosen: Events, all_sizes: Rows) -> "LikedSizes":
-        """A size that was bought beats one that was only viewed, however often: a page opens on an arbitrary size.
-
-        Among equals the commoner wins, and then the later.
-        """
-        chosen = chosen[all_sizes[chosen.items] != NO_SIZE]
-        if not len(chosen):
-            return NO_LIKED_SIZES
-        chosen = chosen[np.lexsort((chosen.times, chosen.strengths, all_sizes[chosen.items]))]
-        sizes = all_sizes[chosen.items]
-        is_last = np.append(sizes[1:] != sizes[:-1], True)
-        places, strongest = is_last.cumsum() - is_last, chosen.strengths[is_last]
-        counts = np.bincount(places, chosen.strengths == strongest[places])
-        ranks = np.lexsort((chosen.times[is_last], counts, strongest)).argsort() + 1
-        return LikedSizes(sizes[is_last], ranks.astype(np.int32))
+    A size that was bought beats one that was only viewed, however often: a page opens on an arbitrary size.
+    Among equals the commoner wins, and then the later.
+    """
+    found, keys = _tally_sizes(history.items, history.times, history.strengths, history.kinds, sizes)
+    return found[np.lexsort(keys)] if len(found) > 1 else found
 
 
-NO_LIKED_SIZES = LikedSizes(NO_ROWS, NO_ROWS)
+@kernel
+def _tally_sizes(
+    items: Rows, times: NDArray[np.int64], strengths: Floats, kinds: NDArray[np.int8], sizes: Rows
+) -> tuple[Rows, NDArray[np.float64]]:
+    """The sizes met last, and for the strongest positives on each: the latest time, their number, their strength."""
+    found, keys, count = np.empty(_MOST_SIZES, np.int32), np.zeros((_STRENGTH + 1, _MOST_SIZES)), 0
+    for n in range(len(items) - 1, -1, -1):
+        if kinds[n] != _POSITIVE or items[n] < 0 or sizes[items[n]] == NO_SIZE:
+            continue
+        place = 0
+        while place < count and found[place] != sizes[items[n]]:
+            place += 1
+        if place == _MOST_SIZES or strengths[n] < keys[_STRENGTH, place]:
+            continue
+        found[place], count = sizes[items[n]], max(count, place + 1)
+        if strengths[n] > keys[_STRENGTH, place]:
+            keys[_TIME, place], keys[_EVENTS, place], keys[_STRENGTH, place] = times[n], 0, strengths[n]
+        keys[_TIME, place] = max(keys[_TIME, place], times[n])
+        keys[_EVENTS, place] += 1
+    return found[:count], keys[:, :count]
 
 
 @kernel
@@ -55,8 +63,7 @@ def variants_of(
     own: Floats,
     choices: NDArray[np.int64],
     sizes: Rows,
-    liked_sizes: Rows,
-    ranks: Rows,
+    liked: Rows,
     best_only: bool,
 ) -> tuple[Rows, Rows, NDArray[np.float64]]:
     """The fields of `Variants`, for the eligible variants of these products or the best of each. `own` may be empty."""
@@ -68,9 +75,10 @@ def variants_of(
         for row in members[starts[product] : starts[product + 1]]:
             if not eligible[row]:
                 continue
-            preference, place = float(choices[row]), np.searchsorted(liked_sizes, sizes[row])
-            if place < len(liked_sizes) and liked_sizes[place] == sizes[row]:
-                preference += _SIZE_FIRST * ranks[place]
+            preference = float(choices[row])
+            for rank, size in enumerate(liked):
+                if size == sizes[row]:
+                    preference += _SIZE_FIRST * (rank + 1)
             if best_only and count and owners[count - 1] == owner:
                 lead = own[row] - own[rows[count - 1]] if len(own) else 0
                 if lead < 0 or (lead == 0 and preference <= preferences[count - 1]):
