@@ -5,6 +5,8 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 FOREVER = 2**62
+# An id with this many links, such as that of a kiosk, is nobody's own. It gets no more, and erases nobody else.
+MOST_LINKS = 100
 # What trackers send where they have no id, in lower case.
 PLACEHOLDERS = frozenset(
     {"undefined", "null", "none", "nil", "nan", "n/a", "na", "false", "true", "unknown", "anonymous", "guest", "0"}
@@ -57,10 +59,20 @@ def spellings(user_id: str) -> list[str]:
     return list(dict.fromkeys([user_id, user_id.lower() if "@" in user_id else user_id]))
 
 
+def is_crowded(links: Sequence[Link]) -> bool:
+    return len(links) >= MOST_LINKS
+
+
+def linked_users(links: Sequence[Link]) -> list[str]:
+    """Those whom an id stands for, the latest first."""
+    return [] if is_crowded(links) else [link.user_id for link in reversed(links) if link.user_id]
+
+
 def link_at(links: Sequence[Link], time: int) -> Link | None:
     """The one that covers what an id did at this time, among its links in order. An erased one ends at its erasure."""
+    is_past_last = is_crowded(links) and all(link.time < time or link.time == FOREVER for link in links)
     links = [link for link in links if link.erased_at is None or time <= link.erased_at]
     later = [link for link in links if link.time >= time]
     erasures = [link for link in later if link.erased_at is not None and not link.is_login]
-    logins = [link for link in reversed(links) if link.is_login and link.time <= time]
+    logins = [link for link in reversed(links) if link.is_login and link.time <= time and not is_past_last]
     return next(iter(erasures or logins or later), None)

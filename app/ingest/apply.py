@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from itertools import chain, islice
 
 from app.domain import times
-from app.domain.people import link_at, spellings
+from app.domain.people import link_at, linked_users, spellings
 from app.domain.vocabulary import Vocabulary
 from app.errors import InvalidError
 from app.ingest import orders
@@ -137,6 +137,6 @@ def _erase(database: Database, id_: str, asked_at: int) -> Job:
     for spelling in spellings(id_):
         own = database.read(links.read_of_id, spelling)
         if not (link := link_at(own, asked_at)) or link.user_id:
-            linked = chain.from_iterable(spellings(link.user_id) for link in own if link.user_id)
+            linked = chain.from_iterable(map(spellings, linked_users(own)))
             for user_id in dict.fromkeys([*linked, spelling]):
                 yield from rewrites.erase_user(database, user_id)

@@ -5,7 +5,7 @@ from itertools import chain
 
 from app.domain import times
 from app.domain.events import Entry
-from app.domain.people import Link, Login, link_at
+from app.domain.people import MOST_LINKS, Link, Login, is_crowded, link_at
 from app.domain.vocabulary import PURCHASE, Vocabulary
 from app.ingest.changes import Change
 from app.store.events import keys, stored
@@ -15,6 +15,9 @@ from app.store.sql.tables import users
 from app.store.users import accounts, links
 
 _TWO_ACCOUNTS = "It would merge one account into another. To do that, call POST /users/{id}/merge."
+_CROWDED = f"Its visitor's id has had {MOST_LINKS} logins as different users in turn, so it is nobody's own."
+# A retry is sought among the users of an id's latest links.
+_LINKS_SEARCHED = 10
 
 
 class People:
@@ -68,9 +71,12 @@ class People:
         for login in sorted(change.logins, key=lambda login: login.time):
             visitor_id, user_id = login.visitor_id, self.user_at(login.user_id, login.time)
             is_account = visitor_id in self._accounts or standing.get(visitor_id)
-            if is_account or (login.is_alias and visitor_id in customers):
+            is_account = is_account or (login.is_alias and visitor_id in customers)
+            if is_account or is_crowded(self._links.get(visitor_id, ())):
                 if change.ignored is not None:
-                    change.ignored.add("alias" if login.is_alias else "identify", _TWO_ACCOUNTS)
+                    change.ignored.add(
+                        "alias" if login.is_alias else "identify", _TWO_ACCOUNTS if is_account else _CROWDED
+                    )
             elif user_id is None or self._is_erased(login):
                 erased += 1
                 if visitor_id not in self._links:
@@ -92,8 +98,14 @@ class People:
         """One that is repeated after an erasure must not bring its target back."""
         present = keys.find(self._transaction.connection, users, set(chain.from_iterable(pairs)))
         pairs = [(old, new) for old, new in pairs if old != new]
-        new = [pair for pair in pairs if not present.keys().isdisjoint(pair) or self._links.keys().isdisjoint(pair)]
-        links.add(self._transaction, [self._link(old, Link(times.now(), False, target)) for old, target in new])
+        for source, target in pairs:
+            own = self._links.get(source, [])
+            is_spent = present.keys().isdisjoint((source, target)) and (own or target in self._links)
+            if not is_spent and not is_crowded(own):
+                # Shops merge at every login. The new link covers all that the last one did.
+                if own and own[-1] == Link(own[-1].time, False, target):
+                    links.remove(self._transaction, source, own.pop())
+                links.add(self._transaction, [self._link(source, Link(times.now(), False, target))])
         self._accounts.update(target for _, target in pairs)
         self.merges += pairs
 
@@ -112,7 +124,8 @@ class People:
     def _other_marks(self, entry: Entry) -> list[Mark]:
         if entry.fingerprint is None or entry.user_id not in self._links:
             return []
-        others = {link.user_id for link in self._links[entry.user_id]} - {self.user_at(entry.user_id, entry.time)}
+        latest = self._links[entry.user_id][-_LINKS_SEARCHED:]
+        others = {link.user_id for link in latest} - {self.user_at(entry.user_id, entry.time)}
         return [(user_id, entry.fingerprint) for user_id in others if user_id]
 
     def _reclaim_accounts(self) -> None:

@@ -229,6 +229,7 @@ def test_bad_orders_are_refused_by_name_and_store_nothing(api, monkeypatch):
     for change, name in [
         ({"lines": [{"value": 1}]}, "lines[0].item_id"),
         ({"lines": [JUGS | {"refunded": -1}]}, "lines[0].refunded"),
+        ({"lines": []}, "lines"),
         ({"currency": "€"}, "currency"),
         ({"order_id": 2}, "order_id"),
     ]:

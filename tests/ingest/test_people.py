@@ -92,9 +92,11 @@ def test_no_login_merges_an_account_away_in_any_order_of_arrival(api):
         for step in arrival:
             send(api, messages[step])
         assert (items_of(api, ana), items_of(api, bo)) == (["mug"], [])
-    api.like("customer", "jug", type="purchase")
-    assert "one account into another" in send(api, alias("customer", "bo0"))["ignored"]["alias"]
-    assert items_of(api, "customer") == ["jug"]
+    send(api, identify("member"))
+    for user, kind in ("member", "view"), ("customer", "purchase"):
+        api.like(user, "jug", type=kind)
+        assert "one account into another" in send(api, alias(user, "bo0"))["ignored"]["alias"]
+        assert items_of(api, user) == ["jug"]
 
 
 def test_a_chain_of_aliases_ends_at_the_account_in_any_order_of_arrival(api):
@@ -120,11 +122,22 @@ def test_a_shared_computer_keeps_its_users_apart_also_through_retries_and_an_era
     assert (items_of(api, "ana"), items_of(api, "bo")) == ([], ["pan", "pot"])
 
 
+def test_an_id_that_everybody_shares_stops_leading_to_anybody(api, cli, monkeypatch):
+    monkeypatch.setattr("app.domain.people.MOST_LINKS", 3)
+    for n in range(5):
+        send(api, identify(f"user{n}", "kiosk", T + 2 * n), view(f"item{n}", "kiosk", at=T + 2 * n + 1))
+        api.call("POST", "/users/ana/merge", {"from_user_id": "own phone"})
+    assert [items_of(api, id_) for id_ in ("user1", "kiosk")] == [["item1"], ["item3", "item4"]]
+    assert (ignored_counts(api), len(cli.rows("links"))) == ({"identify": 2}, 4)
+    api.call("DELETE", "/users/kiosk")
+    assert [items_of(api, id_) for id_ in ("user1", "kiosk")] == [["item1"], []]
+
+
 def test_a_placeholder_is_no_user(api, shared_data):
     api.call("POST", "/v1/batch", json.loads((shared_data / "exports/segment_junk_user.json").read_text()))
     send(api, view("pot", "v2", user=0), alias("v2", "NULL"), identify("bo", "00000000-0000-0000-0000-000000000000"))
     assert (items_of(api, "ana"), items_of(api, "v2")) == (["mug"], ["jug", "pot"])
-    assert (api.read("/status")["users"], ignored_counts(api)) == (2, {"identify": 2, "alias": 1})
+    assert (api.read("/status")["users"], ignored_counts(api)) == (3, {"identify": 2, "alias": 1})
 
 
 def test_the_newest_traits_win_in_any_order_of_arrival(api):

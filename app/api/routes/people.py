@@ -13,7 +13,7 @@ from app.api.routes import orders
 from app.api.routes.feedback import Interaction, describe_event
 from app.api.routes.orders import OrderRecord
 from app.domain import times
-from app.domain.people import spellings
+from app.domain.people import linked_users, spellings
 from app.domain.values import MAX_ENTRIES, Id, Strict
 from app.errors import NotFoundError
 from app.ingest.changes import Change
@@ -81,7 +81,7 @@ async def erase_user(user_id: Id, service: Service) -> None:
 
 
 def _find(connection: Connection, id_: str) -> Person:
-    linked = [link.user_id for link in reversed(links.read_of_id(connection, id_)) if link.user_id]
+    linked = linked_users(links.read_of_id(connection, id_))
     for user_id in *spellings(id_), *linked:
         found, seats = user_attributes.read(connection, [user_id]), participants.read(connection, [user_id]).values()
         if found or seats:

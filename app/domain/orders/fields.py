@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from app.domain.events import EventTime, RecommendationId
 from app.domain.money import MAX_VALUE, Currency, Money
@@ -36,6 +36,13 @@ class OrderFields(Strict):
     currency: Currency | None = None
     cancelled: bool = False
     lines: list[LineFields] = Field(max_length=MAX_ENTRIES, fail_fast=True)
+
+    @field_validator("lines")
+    @classmethod
+    def _refuse_none(cls, lines: list[LineFields], info: ValidationInfo) -> list[LineFields]:
+        if not lines and not info.data.get("cancelled"):
+            raise ValueError("must hold all the order's lines; to undo the order, set `cancelled`")
+        return lines
 
     def update(self, order_id: str, now: int) -> OrderUpdate:
         lines = combined(

@@ -125,7 +125,8 @@ class Batch:
         user_id = self._user(message)
         visitor_id = fields.real_id(message, "anonymousId")
         time = self._moment(message, user_id, visitor_id).time
-        if traits := self._trait_list.kept(message):
+        # An account with no login is stored also with no traits, so that no later alias takes it for a visitor.
+        if (traits := self._trait_list.kept(message)) or not visitor_id:
             try:
                 self._traits.append(Traits(user_id, time, parse_attributes(traits)))
             except ValueError as error:

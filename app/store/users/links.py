@@ -58,6 +58,11 @@ def add(transaction: Transaction, new: Collection[tuple[str, Link]]) -> None:
         head.has_links = True
 
 
+def remove(transaction: Transaction, id_: str, link: Link) -> None:
+    [digest] = _digests([id_], transaction.head)
+    transaction.connection.execute(delete(links).filter_by(digest=digest, time=link.time))
+
+
 def end_logins(transaction: Transaction, ids: Iterable[str]) -> None:
     theirs = bulk.one_of(links.c.digest, _digests(ids, transaction.head))
     transaction.connection.execute(delete(links).where(theirs, links.c.is_login, links.c.erased_at.is_(None)))

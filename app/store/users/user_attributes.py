@@ -82,8 +82,9 @@ def add_traits(transaction: Transaction, reported: Sequence[Traits], refuse: Cal
     changed = set[str]()
     for user_id, time, attributes in sorted(reported, key=lambda traits: traits.time):
         own = dates.setdefault(user_id, {})
-        if fresh := {name: value for name, value in attributes.items() if time >= own.get(name, time)}:
-            patches.append(UserPatch.model_construct(user_id=user_id, attributes=fresh))
+        fresh = {name: value for name, value in attributes.items() if time >= own.get(name, time)}
+        patches.append(UserPatch.model_construct(user_id=user_id, attributes=fresh))
+        if fresh:
             own |= dict.fromkeys(fresh, time)
             changed.add(user_id)
     edit(transaction, patches, False, refuse)
