@@ -116,10 +116,10 @@ def test_a_log_whose_only_purchase_is_gone_is_a_log_of_views_again(rather, api):
         return [replica.list_for("ana", strategy=name, k=2)["items"] for name in ("recent", "again", "bestsellers")]
 
     before = shelves(api)
-    for _ in range(2):
-        order(api, "buyer", "pot")
+    for buyer in "first", "second":
+        order(api, buyer, "pot")
         assert shelves(api)[:2] == [[], []]
-        api.call("DELETE", "/users/buyer")
+        api.call("DELETE", f"/users/{buyer}")
         eventually(lambda: shelves(api) == before)
         assert shelves(rather.open()) == before
     assert all(before)
