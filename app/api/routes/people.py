@@ -26,7 +26,7 @@ from app.store.users import links, user_attributes
 Row = TypeVar("Row")
 Place = tuple[int, ...] | None
 
-router = new_router("Users")
+router = new_router("Feedback")  # Generated clients name their modules after this.
 
 
 class Merge(Strict):
