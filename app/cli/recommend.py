@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 
 from app.cli.terminal import migrated_database, progress_bar, stderr
 from app.domain.strategies import Strategy
-from app.domain.values import describe, parse_id
+from app.domain.values import describe, parse_id, parse_user_id
 from app.errors import InvalidError
 from app.settings import Settings
 from app.store import history
@@ -62,7 +62,7 @@ def recommend(
         raise InvalidError("Name the users in exactly one way: USER..., --users FILE or --all.")
     try:
         options = ListOptions(**{name: given[name] for name in ListOptions.model_fields if given.get(name) is not None})
-        user_ids = read_user_ids(users) if users else list(dict.fromkeys(map(parse_id, named or [])))
+        user_ids = read_user_ids(users) if users else list(dict.fromkeys(map(parse_user_id, named or [])))
     except ValidationError as error:
         raise InvalidError(describe(error, "options")) from None
     except ValueError as error:

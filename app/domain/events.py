@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from app.domain import times
 from app.domain.money import Currency, Money
-from app.domain.values import Attributes, Id, Strict, Time
+from app.domain.values import Attributes, Id, Strict, Time, UserId
 
 DEFAULT_TYPE = "interaction"
 IMPRESSION = "impression"
@@ -71,7 +71,7 @@ def plain_digest(text: str) -> bytes:
 class Event(Strict):
     """Something that a user did with an item."""
 
-    user_id: Id
+    user_id: UserId
     item_id: Id
     type: EventType = DEFAULT_TYPE
     """Free text, lower-cased. `impression` and `dislike` are never positives."""

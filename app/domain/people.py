@@ -54,11 +54,6 @@ def is_placeholder(id_: str) -> bool:
     return id_.strip().lower() in PLACEHOLDERS
 
 
-def spellings(user_id: str) -> list[str]:
-    """Shops' exports give an e-mail address in any case, and it is imported in lower case."""
-    return list(dict.fromkeys([user_id, user_id.lower() if "@" in user_id else user_id]))
-
-
 def is_crowded(links: Sequence[Link]) -> bool:
     return len(links) >= MOST_LINKS
 

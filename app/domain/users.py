@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from app.domain.values import Attributes, Id, Strict, merge_attributes
+from app.domain.values import Attributes, Strict, UserId, merge_attributes
 
 
 class UserFields(Strict):
     """A user's fields. In a merge, an omitted field or attribute stays as it is, and null removes it."""
 
-    user_id: Id | None = None
+    user_id: UserId | None = None
     attributes: Attributes | None = None
     """Facts that many users share, such as a country or a plan."""
 
@@ -16,7 +16,7 @@ class UserFields(Strict):
 class UserPatch(UserFields):
     """The fields to merge into one user, who is created if they are new."""
 
-    user_id: Id
+    user_id: UserId
 
     def merged_into(self, attributes: dict[str, Any]) -> dict[str, Any]:
         if self.attributes is not None:

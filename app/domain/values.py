@@ -17,6 +17,9 @@ MAX_DEPTH = 16
 MAX_ATTRIBUTE_BYTES = 64 * 1024
 MILLISECONDS_FROM = 1e11
 
+ADDRESS = re.compile(r"[^@ ]+@[^@ ]+\.[^@ ]+")
+"""An e-mail address. Other ids with an @, such as `aB3@clients`, may differ by their case alone."""
+
 _ID = re.compile(r"(?!\.\.?\Z)[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,256}")
 # No character comes apart into more than four.
 _LONGEST_DECOMPOSED_ID = 4 * 256
@@ -37,6 +40,11 @@ def normal(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def folded(user_id: str) -> str:
+    """People type their e-mail address in any case. As a user's id, it takes lower case."""
+    return normal(user_id.lower()) if "@" in user_id and ADDRESS.fullmatch(user_id) else user_id
+
+
 def parse_id(value: object) -> str:
     if type(value) is int:
         value = str(value)
@@ -48,6 +56,11 @@ def parse_id(value: object) -> str:
     if not _ID.fullmatch(value):
         raise ValueError("must be 1 to 256 characters, with no control characters, and not '.' or '..'")
     return value
+
+
+def parse_user_id(value: object) -> str:
+    id_ = parse_id(value)
+    return parse_id(folded(id_)) if "@" in id_ else id_
 
 
 def parse_number(text: str) -> float | None:
@@ -112,11 +125,9 @@ def _check_nested(value: object, depth: int) -> None:
         raise ValueError("must hold only finite numbers")
 
 
-Id = Annotated[
-    str,
-    PlainValidator(parse_id),
-    WithJsonSchema({"type": ["string", "integer"], "minLength": 1, "maxLength": 256}),
-]
+_ID_SCHEMA = WithJsonSchema({"type": ["string", "integer"], "minLength": 1, "maxLength": 256})
+Id = Annotated[str, PlainValidator(parse_id), _ID_SCHEMA]
+UserId = Annotated[str, PlainValidator(parse_user_id), _ID_SCHEMA]
 Time = Annotated[
     int,
     PlainValidator(parse_time),

@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from itertools import chain, islice
 
 from app.domain import times
-from app.domain.people import link_at, linked_users, spellings
+from app.domain.people import link_at, linked_users
 from app.domain.vocabulary import Vocabulary
 from app.errors import InvalidError
 from app.ingest import orders
@@ -34,7 +34,7 @@ def apply(
     All that the changes add is stored in one transaction, or none of it. What they rewrite then follows in steps.
     """
     receipts = [Receipt() for _ in changes]
-    if any(one.events or one.has_edits for one in changes):
+    if any(one.events or one.has_edits or one.as_written for one in changes):
         head, people = database.write(_add, changes, receipts, vocabulary)
         for receipt in receipts:
             receipt.commit = Commit.of(head)
@@ -134,9 +134,7 @@ def _add_users(transaction: Transaction, change: Change, people: People, receipt
 
 def _erase(database: Database, id_: str, asked_at: int) -> Job:
     """Every user whom the id leads to, and then any who has it now."""
-    for spelling in spellings(id_):
-        own = database.read(links.read_of_id, spelling)
-        if not (link := link_at(own, asked_at)) or link.user_id:
-            linked = chain.from_iterable(map(spellings, linked_users(own)))
-            for user_id in dict.fromkeys([*linked, spelling]):
-                yield from rewrites.erase_user(database, user_id)
+    own = database.read(links.read_of_id, id_)
+    if not (link := link_at(own, asked_at)) or link.user_id:
+        for user_id in dict.fromkeys([*linked_users(own), id_]):
+            yield from rewrites.erase_user(database, user_id)

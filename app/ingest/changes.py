@@ -68,6 +68,8 @@ class Change:
     """Ids that a tracker gave as those of users. No login merges them away."""
     visitors: Collection[str] = ()
     """Ids that it gave as those of visitors."""
+    as_written: Collection[str] = ()
+    """Users' ids in the sender's letter case, by which release 0.2.0 may have kept a login."""
     clock_lags: Mapping[str, int] = field(default_factory=dict)
     """For each id whose device's clock was slow, the most that was added to its times."""
     ignored: Ignored | None = None

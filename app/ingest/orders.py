@@ -22,7 +22,6 @@ def record(transaction: Transaction, change: Change, people: People, vocabulary:
     people.look_up({name for one in updates if not book.find(one.order_id) for name in _names_in_map(one)})
     for update in _with_present_users(updates, book, people, receipt):
         revision = book.open(update)
-        plain_orders.release_claim(revision.order, update)
         try:
             revision.order.update(update)
         except InvalidError as error:

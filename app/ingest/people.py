@@ -34,6 +34,7 @@ class People:
         self.to_erase: list[str] = []
         """Visitors who turn out to be somebody who was erased."""
         if transaction.head.has_links:
+            links.fold(transaction, {id_ for change in changes for id_ in change.as_written})
             self.look_up(set[str]().union(*(change.user_ids() for change in changes)))
             self._reclaim_accounts()
 

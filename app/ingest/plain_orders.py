@@ -8,9 +8,8 @@ from pydantic_core import from_json
 
 from app.domain import times
 from app.domain.events import Entry
-from app.domain.orders.facts import Buyer, Fact, Kind, OrderUpdate, Source, from_event, kind_of
+from app.domain.orders.facts import Buyer, Fact, Kind, Source, from_event, kind_of
 from app.domain.orders.order import Claim, Order
-from app.domain.people import spellings
 from app.domain.vocabulary import Vocabulary
 from app.store.events import stored
 from app.store.orders.book import Revision
@@ -42,16 +41,6 @@ def adopt(connection: Connection, revisions: Sequence[Revision], vocabulary: Voc
         _adopt(one, own, vocabulary)
 
 
-def release_claim(order: Order, update: OrderUpdate) -> None:
-    """An adopted order may pass to its user's e-mail address in lower case."""
-    if (
-        order.claim == _CLAIM_OF_PLAIN_EVENTS
-        and update.fact.is_sale
-        and update.user_id in spellings(order.user_id or "")[1:]
-    ):
-        order.claim = Claim()
-
-
 def _adopt(revision: Revision, entries: dict[int, Entry], vocabulary: Vocabulary) -> None:
     order, facts = revision.order, _facts_of(list(entries.values()), vocabulary)
     item_ids = {line.item_id for fact in facts if fact.is_sale for line in fact.lines}
@@ -62,7 +51,7 @@ def _adopt(revision: Revision, entries: dict[int, Entry], vocabulary: Vocabulary
         return  # Somebody else's event, whose id only looks like this order's.
     revision.adopted = entries
     order.facts = {fact.key: fact for fact in facts} | order.facts
-    if order.user_id not in spellings(owner) or not order.claim.source:
+    if order.user_id != owner or not order.claim.source:
         order.absorb(Order(order.id, owner, claim=_CLAIM_OF_PLAIN_EVENTS))
 
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from pydantic_core import from_json, to_json
 
-from app.domain.values import parse_id
+from app.domain.values import parse_user_id
 from app.errors import InvalidError
 from app.ingest.files.headers import EVENT_FIELDS, MissingColumnError, Wanted
 from app.ingest.files.names import listed
@@ -50,7 +50,7 @@ def read_user_ids(path: Path) -> list[str]:
         def check(cells: tuple[str | None, ...]) -> str:
             [cell] = cells
             try:
-                return parse_id(from_json(cell) if cell and table.shape.typed else cell or "")
+                return parse_user_id(from_json(cell) if cell and table.shape.typed else cell or "")
             except ValueError as error:
                 raise ValueError(f"user_id: {error}") from None
 

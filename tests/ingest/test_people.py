@@ -196,3 +196,22 @@ def test_one_call_gives_all_that_is_held_about_a_person(rather, monkeypatch):
     assert api.read("/users/v1/export") == person
     api.call("DELETE", "/users/ana")
     assert [api.get(f"/users/{id_}/export").status_code for id_ in ("ana", "v1")] == [404, 404]
+
+
+def test_an_address_is_one_user_in_any_letter_case(api, cli, file):
+    cli.run("import", file("user_id,item_id\nAna@Shop.example,Mug\naB@clients,mug\n"))
+    cli.run("import-users", file("user_id,town\nANA@shop.example,Ulm\n"))
+    send(api, view("jug", "v1"), identify("anA@shop.example", "v1"), view("pot", user="ana@SHOP.example"))
+    api.like("aNa@shop.example", "mug")
+    api.call("PUT", "/orders/1", {"user_id": "ANa@shop.example", "lines": [{"item_id": "pan"}]})
+    api.like("ab@clients", "cup")
+    asked = "ANA@SHOP.EXAMPLE"
+
+    person = api.read(f"/users/{asked}/export")
+
+    assert (person["user_id"], person["attributes"], len(person["orders"])) == (asked.lower(), {"town": "Ulm"}, 1)
+    assert items_of(api, asked) == ["Mug", "jug", "mug", "pan", "pot"]
+    assert api.ids_for(asked) == ["cup"]
+    assert [one["item_id"] for one in api.call("POST", "/recommendations", {"user_id": asked})["items"]] == ["cup"]
+    api.call("DELETE", f"/users/{asked}")
+    assert {user["id"] for user in cli.rows("users")} == {"aB@clients", "ab@clients"}

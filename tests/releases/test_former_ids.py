@@ -5,6 +5,8 @@ from contextlib import closing
 
 from app.domain import times
 from app.domain.events import fingerprint
+from app.lists.experiments import draw
+from tests.ingest.test_segment import send, track
 from tests.releases import samples
 
 COMPOSED, APART = "José", "Jose\N{COMBINING ACUTE ACCENT}"
@@ -43,6 +45,32 @@ def test_ids_that_were_stored_in_two_unicode_forms_become_one_and_count_nothing_
     assert sorted(event["item_id"] for event in api.history(APART)) == [COMPOSED, COMPOSED, "sku-1"]
     assert api.history(COMPOSED, item_id=APART) == api.history(APART, item_id=COMPOSED) != []
     assert [event["item_id"] for event in api.history(f"{COMPOSED}2")] == [f"{COMPOSED}2"]
+
+
+def test_an_address_that_was_stored_in_several_cases_keeps_its_events_login_and_variant(rather_on_sqlite, cli, file):
+    spellings = ["Ana@shop.example", "ANA@shop.example", "ana@shop.example"]
+    # In lower case, this address draws the other variant.
+    moved = next(id_ for n in range(99) if draw("running", (id_ := f"Bo{n}@shop.example").lower(), [1, 1]) == 0)
+    samples.put_back("0.2.0", "sqlite", rather_on_sqlite)
+    for user_id in spellings:
+        write_as_released(rather_on_sqlite, user_id, "mug", None)
+    with closing(sqlite3.connect(rather_on_sqlite.folder / "rather.db")) as stored, stored:
+        login = fingerprint("Cy@a.example"), spellings[0]
+        stored.execute("INSERT INTO logins SELECT ?, key FROM users WHERE id = ?", login)
+        seated = "SELECT user_id FROM participants JOIN experiments ON key = experiment WHERE name = 'running'"
+        old, new = (stored.execute(f"{seated} AND variant = {n}").fetchall() for n in range(2))
+        for (was,), user_id in zip([old[0], *new], [*spellings[:2], moved], strict=False):
+            stored.execute("UPDATE participants SET user_id = ? WHERE user_id = ?", [user_id, was])
+    content = "".join(f"{user_id},mug,view\n" for user_id in spellings)
+
+    assert "0 new, 3 known" in cli.run("import", file(f"user_id,item_id,type\n{content}")).stdout
+
+    api = rather_on_sqlite.open()
+    assert len(api.history("aNa@shop.example")) == 3
+    assert sum(one["users"] for one in api.read("/experiments/running")["variants"]) == len(old) + len(new) - 1
+    assert api.served(moved, placement="home")["variant"] == "new"
+    send(api, track("Product Viewed", user=None, sku="new-jug") | {"anonymousId": "Cy@a.example"})
+    assert api.history(spellings[0])[0]["item_id"] == "new-jug"
 
 
 def test_a_releases_orders_can_be_cancelled_refunded_and_erased_and_stay_with_whom_they_were_merged_into(

@@ -15,7 +15,7 @@ from app.api.http.routing import Service, new_router
 from app.domain import times
 from app.domain.events import Event, EventType
 from app.domain.orders.facts import from_event, kind_of
-from app.domain.values import Id, Strict
+from app.domain.values import Id, Strict, UserId
 from app.ingest import changes
 from app.ingest.changes import Change
 from app.store import history
@@ -100,7 +100,9 @@ async def post_interactions(body: OneOrMany[Event], service: Service) -> Receipt
 
 
 @router.get("/users/{user_id}/interactions")
-async def read_interactions(user_id: Id, query: Annotated[HistoryPaging, Query()], service: Service) -> Interactions:
+async def read_interactions(
+    user_id: UserId, query: Annotated[HistoryPaging, Query()], service: Service
+) -> Interactions:
     """This user's events, newest first and untimed ones last."""
     read = service.database.read
     page, last = await read(history.newest_first, user_id, query.place(2), query.limit, query.type, query.item_id)
@@ -122,7 +124,7 @@ async def read_recent_users(query: Annotated[Sample, Query()], service: Service)
 
 @router.delete("/users/{user_id}/interactions/{item_id}", status_code=204)
 @allow(Role.API_KEY)
-async def take_back(user_id: Id, item_id: Id, query: Annotated[TakeBack, Query()], service: Service) -> None:
+async def take_back(user_id: UserId, item_id: Id, query: Annotated[TakeBack, Query()], service: Service) -> None:
     """Remove this user's events on one item: all of them, a dislike included, unless `event_id` names one."""
     await service.apply(Change(take_backs=[changes.TakeBack(user_id, item_id, query.event_id)]))
 

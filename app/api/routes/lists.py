@@ -9,7 +9,7 @@ from app.api import metrics
 from app.api.http.caller import Role, allow
 from app.api.http.routing import Service, new_router
 from app.domain.strategies import Strategy
-from app.domain.values import Id, Strict
+from app.domain.values import Id, Strict, UserId, folded
 from app.lists import margins
 from app.lists.options import ItemQuery, ListOptions, ListRequest, PageRequest, UserQuery
 from app.lists.recommender import Request
@@ -35,7 +35,9 @@ class Draw(Strict):
 
 @router.get("/users/{user_id}/recommendations")
 @allow(Role.API_KEY)
-async def read_recommendations(user_id: Id, query: Annotated[UserQuery, Query()], service: Service) -> Recommendations:
+async def read_recommendations(
+    user_id: UserId, query: Annotated[UserQuery, Query()], service: Service
+) -> Recommendations:
     """What this user would rather see next. A user with no history gets what is popular lately."""
     return (await _serve(service, Request(user_id, [query.options])))[0]
 
@@ -44,7 +46,7 @@ async def read_recommendations(user_id: Id, query: Annotated[UserQuery, Query()]
 @allow(Role.API_KEY)
 async def post_recommendations(body: ListRequest, service: Service) -> Recommendations:
     """A list for a cart or an anonymous visit, or your own candidates in order."""
-    return (await _serve(service, Request(body.user_id, [body], body, body.candidates)))[0]
+    return (await _serve(service, Request(_user(body), [body], body, body.candidates)))[0]
 
 
 @router.get("/items/{item_id}/similar")
@@ -65,18 +67,18 @@ async def read_complements(item_id: Id, query: Annotated[ItemQuery, Query()], se
 @allow(Role.API_KEY)
 async def post_page(body: PageRequest, service: Service) -> Page:
     """Several lists from one moment, with no item in two."""
-    return {"lists": await _serve(service, Request(body.user_id, body.options(), body))}
+    return {"lists": await _serve(service, Request(_user(body), body.options(), body))}
 
 
 @router.get("/users/{user_id}/margin")
-async def read_margin(user_id: Id, query: Annotated[Pair, Query()], service: Service) -> Margin:
+async def read_margin(user_id: UserId, query: Annotated[Pair, Query()], service: Service) -> Margin:
     """How far this user's score for one item stands above their score for another."""
     options = ListOptions(placement=query.placement, item_id=query.item_id) if query.placement else None
     return await margins.margin(service.recommender, user_id, query.positive, query.negative, options)
 
 
 @router.get("/users/{user_id}/margins")
-async def read_margins(user_id: Id, query: Annotated[Draw, Query()], service: Service) -> Margins:
+async def read_margins(user_id: UserId, query: Annotated[Draw, Query()], service: Service) -> Margins:
     """Margins of triples drawn as training draws them: a positive from the history against an unseen item."""
     return await margins.sampled_margins(service.recommender, user_id, query.n, query.sampler)
 
@@ -89,7 +91,11 @@ async def _serve(service: Service, request: Request) -> list[Recommendations]:
 
 
 async def _related(service: Service, item_id: str, query: ItemQuery, strategy: Strategy) -> SimilarItems:
-    [reply] = await _serve(service, Request(query.user_id, [query.about(item_id, strategy)], required_item=item_id))
+    [reply] = await _serve(service, Request(_user(query), [query.about(item_id, strategy)], required_item=item_id))
     return cast(
         SimilarItems, {"item_id": item_id} | {name: value for name, value in reply.items() if name != "user_id"}
     )
+
+
+def _user(asked: ListRequest | PageRequest | ItemQuery) -> str | None:
+    return asked.user_id and folded(asked.user_id)

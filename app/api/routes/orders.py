@@ -15,7 +15,7 @@ from app.domain import times
 from app.domain.money import MILLIONTHS
 from app.domain.orders.fields import OrderFields
 from app.domain.orders.order import Order
-from app.domain.values import Id
+from app.domain.values import Id, UserId
 from app.errors import InvalidError, NotFoundError
 from app.ingest.changes import Change
 from app.store.orders import orders
@@ -71,7 +71,7 @@ async def read_order(order_id: Id, service: Service) -> OrderRecord:
 
 
 @router.get("/users/{user_id}/orders")
-async def read_orders(user_id: Id, query: Annotated[Paging, Query()], service: Service) -> Orders:
+async def read_orders(user_id: UserId, query: Annotated[Paging, Query()], service: Service) -> Orders:
     """This user's orders, newest first."""
     page, last = await service.database.read(read_page, user_id, query.place(2), query.limit)
     return {"orders": page, "next_cursor": cursor_of(last)}

@@ -13,8 +13,8 @@ from app.api.routes import orders
 from app.api.routes.feedback import Interaction, describe_event
 from app.api.routes.orders import OrderRecord
 from app.domain import times
-from app.domain.people import linked_users, spellings
-from app.domain.values import MAX_ENTRIES, Id, Strict
+from app.domain.people import linked_users
+from app.domain.values import MAX_ENTRIES, Id, Strict, UserId, folded
 from app.errors import NotFoundError
 from app.ingest.changes import Change
 from app.store import history
@@ -30,7 +30,7 @@ router = new_router("Feedback")  # Generated clients name their modules after th
 
 
 class Merge(Strict):
-    from_user_id: Id
+    from_user_id: UserId
 
 
 class OtherId(TypedDict):
@@ -57,13 +57,13 @@ class Person(TypedDict):
 
 @router.post("/users/{user_id}/merge", status_code=204)
 @allow(Role.API_KEY)
-async def merge_users(user_id: Id, body: Merge, service: Service) -> None:
+async def merge_users(user_id: UserId, body: Merge, service: Service) -> None:
     """Move a visitor's history onto this account, also any of it that is sent again. It is safe to repeat."""
     await service.apply(Change(merges=[(body.from_user_id, user_id)]))
 
 
 @router.get("/users/{user_id}/export")
-async def export_user(user_id: Id, service: Service) -> Person:
+async def export_user(user_id: UserId, service: Service) -> Person:
     """All that is held about the user who has this id, or else whom it was last merged into."""
     await service.tracker.flush_exposures()
     person = await service.database.read(_find, user_id)
@@ -77,12 +77,12 @@ async def export_user(user_id: Id, service: Service) -> Person:
 @router.delete("/users/{user_id}", status_code=204)
 async def erase_user(user_id: Id, service: Service) -> None:
     """Remove all that is held about the user, by any of their ids. What is sent again from before is dropped."""
-    await service.apply(Change(erased={user_id: times.now()}))
+    await service.apply(Change(erased={folded(user_id): times.now()}, as_written={user_id}))
 
 
 def _find(connection: Connection, id_: str) -> Person:
     linked = linked_users(links.read_of_id(connection, id_))
-    for user_id in *spellings(id_), *linked:
+    for user_id in id_, *linked:
         found, seats = user_attributes.read(connection, [user_id]), participants.read(connection, [user_id]).values()
         if found or seats:
             named = {one.key: one for one in experiments.newest_first(connection)}

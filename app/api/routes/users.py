@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from app.api.http.caller import Role, allow
 from app.api.http.routing import Caller, Service, new_router
 from app.domain.users import UserFields, UserPatch
-from app.domain.values import Id
+from app.domain.values import UserId
 from app.errors import InvalidError, NotFoundError
 from app.ingest.changes import Change
 from app.store.sql.database import Connection
@@ -29,21 +29,21 @@ class SavedUser(TypedDict):
 
 
 @router.get("/users/{user_id}")
-async def read_user(user_id: Id, service: Service) -> User:
+async def read_user(user_id: UserId, service: Service) -> User:
     """One user's attributes. A user who is known only from events has none."""
     return {"user_id": user_id, "attributes": await service.database.read(_find, user_id)}
 
 
 @router.put("/users/{user_id}")
 @allow(Role.API_KEY)
-async def replace_user(user_id: Id, body: UserFields, service: Service, caller: Caller) -> SavedUser:
+async def replace_user(user_id: UserId, body: UserFields, service: Service, caller: Caller) -> SavedUser:
     """Create a user, or replace all their attributes. Their events stay."""
     return await _save(service, caller, user_id, body, replaces=True)
 
 
 @router.patch("/users/{user_id}")
 @allow(Role.API_KEY)
-async def patch_user(user_id: Id, body: UserFields, service: Service, caller: Caller) -> SavedUser:
+async def patch_user(user_id: UserId, body: UserFields, service: Service, caller: Caller) -> SavedUser:
     """Create a user, or merge these attributes into theirs (JSON Merge Patch)."""
     return await _save(service, caller, user_id, body, replaces=False)
 

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from app.domain.events import EventTime, RecommendationId
 from app.domain.money import MAX_VALUE, Currency, Money
 from app.domain.orders.facts import Fact, Kind, Line, OrderUpdate, Source, combined
-from app.domain.values import MAX_ENTRIES, Id, Strict
+from app.domain.values import MAX_ENTRIES, Id, Strict, UserId
 from app.domain.vocabulary import PURCHASE
 
 
@@ -28,7 +28,7 @@ class OrderFields(Strict):
     """An order's whole state."""
 
     order_id: Id | None = None
-    user_id: Id
+    user_id: UserId
     timestamp: EventTime | None = None
     """When it was placed. Omitted: when it was first reported."""
     updated_at: EventTime | None = None

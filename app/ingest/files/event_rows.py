@@ -21,7 +21,7 @@ from app.domain.events import (
 )
 from app.domain.money import MAX_VALUE, Money
 from app.domain.people import PLACEHOLDERS
-from app.domain.values import Attributes, Id
+from app.domain.values import ADDRESS, Attributes, Id, UserId
 from app.errors import InvalidError
 from app.ingest.files.calls import Calls
 from app.ingest.files.cells import dates
@@ -34,7 +34,7 @@ from app.ingest.files.table import Table
 
 # The fields of `Event`. A tuple of those that a file has is checked in less than half the time.
 FIELD_TYPES: dict[str, Any] = {
-    "user_id": Id,
+    "user_id": UserId,
     "item_id": Id,
     "type": EventType | None,
     "timestamp": EventTime | None,
@@ -88,7 +88,7 @@ class EventRows:
         selected = f"""{cells["user_id"]}, {cells["item_id"]}, coalesce({cells["type"]}, '{DEFAULT_TYPE}'),
             coalesce({cells["timestamp"]}::BIGINT, {times.UNTIMED}), coalesce({cells["weight"]}::DOUBLE, 1),
             {cells["event_id"]}, nullif({cells["attributes"]}, '{{}}'), {cells["recommendation_id"]},
-            {cells["order_id"]}, {cells["currency"]}, nfc_normalize({cells["written_user_id"]}),
+            {cells["order_id"]}, {cells["currency"]}, nfc_normalize({_folded(cells["written_user_id"])}),
             {cells["order_details"]}, {cells["message"]}"""
         own = f"nfc_normalize({cells['former']}) AS former, {cells['value']}::DOUBLE AS value"
         rows = f"""(SELECT json, row_number() OVER () AS place, {own}, {cells["order_quantity"]}::DOUBLE AS quantity
@@ -189,7 +189,7 @@ class EventRows:
         user, item = ((selection.columns | selection.unmapped)[field].text for field in ("user_id", "item_id"))
         type_ = f"coalesce(lower({as_written('type')}), '{DEFAULT_TYPE}')"
         no_time = f"CASE WHEN {as_written('timestamp')} IS NULL THEN chr(9) || {times.UNTIMED} ELSE '' END"
-        return f"{user} || chr(9) || {item} || chr(9) || {type_} || {no_time}"
+        return f"{_folded(user)} || chr(9) || {item} || chr(9) || {type_} || {no_time}"
 
     def _reader(self, field: str) -> Callable[[str], object] | None:
         if field == "timestamp":
@@ -225,3 +225,10 @@ class EventRows:
             named = zip(self._selected, event, strict=True)
             Event.model_validate({name: cell for name, cell in named if cell is not None and name in FIELD_TYPES})
             raise
+
+
+def _folded(user_id: str) -> str:
+    """`domain.values.folded`, in SQL."""
+    return (
+        f"CASE WHEN regexp_full_match({user_id}, {literal(ADDRESS.pattern)}) THEN lower({user_id}) ELSE {user_id} END"
+    )

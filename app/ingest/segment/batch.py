@@ -7,7 +7,7 @@ from app.domain.money import Totals
 from app.domain.orders.facts import Buyer, Fact, Kind, Line, OrderUpdate, Source, combined, kind_of
 from app.domain.orders.trackers import Tracked
 from app.domain.people import Login, Traits
-from app.domain.values import parse_attributes
+from app.domain.values import folded, parse_attributes
 from app.domain.vocabulary import Vocabulary
 from app.ingest.changes import Change, Ignored
 from app.ingest.segment import fields
@@ -25,12 +25,14 @@ class Batch:
         self._erased: dict[str, int] = {}
         self._accounts: set[str] = set()
         self._visitors: set[str] = set()
+        self._written: set[str] = set()
         self._lags: dict[str, int] = {}
         self._ignored = Ignored()
 
     def add(self, message: Message) -> None:
         call = message.get("type")
         name = str((call == "track" and message.get("event")) or call or "(no type)")
+        message = self._with_folded_ids(message)
         try:
             match call:
                 case "track":
@@ -56,9 +58,17 @@ class Batch:
             erased=self._erased,
             accounts=self._accounts,
             visitors=self._visitors,
+            as_written=self._written,
             clock_lags=self._lags,
             ignored=self._ignored,
         )
+
+    def _with_folded_ids(self, message: Message) -> Message:
+        for name in "userId", "anonymousId", "previousId":
+            if isinstance(id_ := message.get(name), str) and id_ != folded(id_):
+                self._written.add(id_)
+                message = message | {name: folded(id_)}
+        return message
 
     def _track(self, message: Message, name: str) -> None:
         type_ = name.lower()

@@ -63,6 +63,7 @@ def sum_revenue_exactly(connection: Connection) -> None:
 def settle_orders_and_people(connection: Connection) -> None:
     _key_logins(connection)
     compose_ids(connection)
+    connection.execute(text("UPDATE users SET is_account = true WHERE key IN (SELECT user_key FROM links)"))
     # The releases stored an order as purchases with its id as their event id. This finds them, wherever merges led.
     list_orders = text(
         """INSERT INTO orders (id, user_key, position, changed_at)
@@ -86,5 +87,4 @@ def _key_logins(connection: Connection) -> None:
         keyed = digests((plain.to_bytes(8, signed=True) for plain in page), signing_key)
         connection.execute(rekey, [{"plain": old, "keyed": new} for old, new in zip(page, keyed, strict=True)])
         after = page[-1]
-    connection.execute(text("UPDATE users SET is_account = true WHERE key IN (SELECT user_key FROM links)"))
     connection.execute(text("UPDATE head SET has_links = EXISTS (SELECT 1 FROM links)"))

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 
 from app.domain.events import plain_digest
 from app.domain.people import FOREVER, Link, digests
+from app.domain.values import folded
 from app.store.events import keys
 from app.store.sql import bulk
 from app.store.sql.database import Transaction
@@ -56,6 +57,15 @@ def add(transaction: Transaction, new: Collection[tuple[str, Link]]) -> None:
         }
         bulk.put(transaction.connection, links, [(*key, *rest) for key, rest in rows.items()])
         head.has_links = True
+
+
+def fold(transaction: Transaction, written: Iterable[str]) -> None:
+    """No migration can tell which digests are of an address with capitals. So their links move when it is next seen."""
+    ids = [id_ for id_ in written if id_ != folded(id_)]
+    for id_, own in read(transaction.connection, transaction.head, ids).items():
+        for link in own:
+            remove(transaction, id_, link)
+        add(transaction, [(folded(id_), link) for link in own])
 
 
 def remove(transaction: Transaction, id_: str, link: Link) -> None:
