@@ -24,8 +24,10 @@ Categories = Annotated[list[Id], Field(max_length=1000, fail_fast=True)]
 Vector = Annotated[
     list[Annotated[float, Field(ge=-1e15, le=1e15)]], Field(min_length=1, max_length=8192, fail_fast=True)
 ]
-RetiredBy = Literal["hand", "sync", "stock"]
-"""Who retired an item, which decides what file brings it back: none, one that has it again, or one with stock."""
+RetiredBy = Literal["hand", "sync"]
+"""Who retired an item, which decides what file brings it back: none, or one that has it again."""
+Causes = frozenset[str]
+"""Why an item is unavailable: who retired it, and the conditions that a shop's files say it fails, such as `stock`."""
 
 
 @dataclass(frozen=True)

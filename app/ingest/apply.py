@@ -14,7 +14,7 @@ from app.ingest.people import People
 from app.store import merges, rewrites
 from app.store.books import credits
 from app.store.events import ignored, keys, log
-from app.store.items import catalogue
+from app.store.items import catalogue, syncing
 from app.store.rewrites import Job
 from app.store.sql import commits
 from app.store.sql.commits import Commit
@@ -99,6 +99,8 @@ def _add_items(transaction: Transaction, change: Change, receipt: Receipt) -> No
             receipt.new_items, receipt.changed_items = catalogue.edit(
                 transaction, change.items, change.replaces, change.row_digests
             )
+    if change.causes:
+        syncing.note_causes(transaction, change.causes)
     if change.retired:
         catalogue.retire(transaction, change.retired, change.retired_by)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from app.domain.events import Entry
-from app.domain.items import ItemPatch, RetiredBy
+from app.domain.items import Causes, ItemPatch, RetiredBy
 from app.domain.orders.facts import OrderUpdate
 from app.domain.people import Login, Traits
 from app.domain.users import UserPatch
@@ -60,6 +60,8 @@ class Change:
     retired_by: RetiredBy = "hand"
     row_digests: Mapping[str, int] | None = None
     """For items from a file: the digest of each one's rows, by which the next sync passes them over."""
+    causes: Mapping[str, Causes] | None = None
+    """For those that a shop's file leaves unavailable: why."""
     users_are_untimed: bool = False
     """Whether `users` come from a file, which may be older than a merge or an erasure."""
     currency: str | None = None

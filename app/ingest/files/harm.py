@@ -36,7 +36,7 @@ class Harm:
 
     def add(self, edits: Iterable[Edit]) -> None:
         now, taken_out = times.now(), []
-        for stored, patch, _ in edits:
+        for stored, patch, *_ in edits:
             before = stored or Listing()  # A new row may be the parent of stored variants.
             after = patch.merged_into(before)
             self._brought_back += after.available and not before.available

@@ -19,6 +19,17 @@ _OPTIONS = {
     "color": re.compile("colou?rs?|farben?|couleurs?|colore|cor|kleur|kolor|farg|farve|farge|vari|barva|renk|цвет"),
 }
 _PRICES = ("price", "regular_price")
+CONDITIONS = "conditions"
+"""Beside a row's fields: whether it meets each condition for being available that it speaks of."""
+
+
+def with_conditions(fields: Fields) -> Fields:
+    """A shop's export gives its conditions in place of `available`."""
+    if isinstance(fields.get("available"), dict):
+        stated = {name: is_met for name, is_met in fields.pop("available").items() if is_met is not None}
+        if stated:
+            fields |= {"available": all(stated.values()), CONDITIONS: stated}
+    return fields
 
 
 def tidied(fields: Fields) -> Fields:

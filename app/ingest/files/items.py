@@ -132,10 +132,12 @@ class ItemImport(PatchImport[ItemPatch]):
         fields = super()._fields(line, [cell and unicodedata.normalize("NFC", cell) for cell in cells])
         if self._vectors is not None:
             fields["vector"] = self._vectors[self._lines.searchsorted(line)].tolist()
+        if "available" in self._table.selection.mapped:
+            fields = item_rows.with_conditions(fields)
         return item_rows.tidied(fields)
 
     def _validate(self, fields: Fields) -> ItemPatch:
-        patch = super()._validate(fields)
+        patch = super()._validate({name: value for name, value in fields.items() if name != item_rows.CONDITIONS})
         if patch.available is not None:
             fields["available"] = patch.available
             self._unavailable += not patch.available

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from app.domain.events import fingerprint
-from app.domain.items import ItemPatch, Listing, RetiredBy
+from app.domain.items import Causes, ItemPatch, Listing
 from app.domain.products import FAMILY
 from app.ingest.apply import apply_now
 from app.ingest.changes import Change
+from app.ingest.files.item_rows import CONDITIONS
 from app.ingest.files.patches import Fields, Staged
 from app.ingest.files.table import Table
 from app.store.items import catalogue, syncing
@@ -23,6 +24,7 @@ class Edit(NamedTuple):
     """None for a new item."""
     patch: ItemPatch
     digest: int
+    causes: Causes
 
 
 class Sync:
@@ -30,13 +32,14 @@ class Sync:
         """If the file `replaces`, a blank cell clears its field. What it has no column for stays in any case."""
         export, selection = table.export, table.selection
         self._covers, self._replaces = export.covers, replaces
-        self._lacks_stock = bool(export.stock and not table.mapping.sources(export.stock))
         self._fields = [field for field in _CLEARED_IF_BLANK if replaces and field in table.columns]
+        if replaces and "available" in selection.mapped:  # A shop's blank is no word that an item is back.
+            self._fields.remove("available")
         # Where such a column was once stored, it goes.
         self._attributes = set(selection.withheld())
         if replaces:
             self._attributes |= {*attribute_names, *selection.attributes(), *table.columns.keys() & {FAMILY}}
-        self._rules = fingerprint(replaces, self._lacks_stock, self._fields, sorted(self._attributes))
+        self._rules = fingerprint(replaces, self._fields, sorted(self._attributes))
         self.changed = 0
         self.unknown = 0
         """How many of a stock file's items are not in the catalogue."""
@@ -51,13 +54,15 @@ class Sync:
             _add_surcharges(database, rows.values())
         edits = []
         for id_, fields in rows.items():
-            before, retired_by = stored.get(id_), states[id_].retired_by if id_ in states else None
+            before, causes = stored.get(id_), states[id_].causes if id_ in states else Causes()
+            conditions = fields.pop(CONDITIONS, {})
             if self._covers == "stock":
-                fields = _stock_change(fields, before, retired_by)
-            elif before:
-                fields = self._change(fields, before, retired_by)
+                fields, causes = _stock_change(id_, conditions, before, causes)
+            else:
+                fields = self._change(fields, before) if before else fields
+                causes = self._settle_availability(fields, conditions, before or Listing(), causes)
             if fields:
-                edits.append(Edit(before, ItemPatch.model_validate(fields), digests[id_]))
+                edits.append(Edit(before, ItemPatch.model_validate(fields), digests[id_], causes))
         return edits
 
     def store(self, database: Database, chunk: Sequence[Staged]) -> int:
@@ -66,41 +71,54 @@ class Sync:
             self.unknown += len(chunk) - len(database.read(catalogue.catalogued_among, [row.id for row in chunk]))
         if not (edits := self.edits(database, chunk)):
             return 0
-        patches = [edit.patch for edit in edits]
-        if self._covers == "stock":
-            sold_out = [patch.item_id for patch in patches if not patch.available]
-            change = Change(items=[one for one in patches if one.available], retired=sold_out, retired_by="stock")
-        elif self._covers == "variants":  # Their prices follow their products', so the same row may change an item.
-            change = Change(items=patches)
-        else:
-            change = Change(items=patches, row_digests={edit.patch.item_id: edit.digest for edit in edits})
+        change = Change(items=[edit.patch for edit in edits])
+        change.causes = {edit.patch.item_id: edit.causes for edit in edits if edit.causes}
+        # Stock is not an item's whole row, and a variant's price follows its product's although its row is the same.
+        if self._covers not in ("stock", "variants"):
+            change.row_digests = {edit.patch.item_id: edit.digest for edit in edits}
         receipt = apply_now(database, change)
-        self.changed += receipt.changed_items + len(change.retired)
+        self.changed += receipt.changed_items
         give_way()
         return receipt.new_items
 
-    def _change(self, row: Fields, before: Listing, retired_by: RetiredBy | None) -> Fields:
+    def _change(self, row: Fields, before: Listing) -> Fields:
         given = row.get("attributes") or {}
         fields: Fields = dict.fromkeys(self._fields) | row
         if self._replaces:
             given = {name: _in_place_of(before.attributes.get(name), value) for name, value in given.items()}
         if attributes := dict.fromkeys(self._attributes & before.attributes.keys()) | given:
             fields["attributes"] = attributes
-        awaits_stock = retired_by == "stock" and self._lacks_stock and not given.get("always_in_stock")
-        if retired_by == "hand" or (awaits_stock and fields.get("available")):
-            fields.pop("available", None)
-        elif retired_by == "sync" and self._replaces:
-            fields.setdefault("available", True)
         return fields
 
+    def _settle_availability(
+        self, fields: Fields, conditions: dict[str, bool], before: Listing, causes: Causes
+    ) -> Causes:
+        """Set `available` in the fields to what the file may make of it. Returns the causes to be noted."""
+        if "hand" in causes:
+            fields.pop("available", None)
+        elif conditions or ("sync" in causes and self._replaces and "available" not in fields):
+            attributes = before.attributes | (fields.get("attributes") or {})
+            causes = _remaining(causes - {"sync"}, conditions, attributes)
+            fields["available"] = not causes
+            return causes
+        return Causes()
 
-def _stock_change(row: Fields, before: Listing | None, retired_by: RetiredBy | None) -> Fields:
-    """A file of stock does not know drafts from goods on sale, so it brings back only what it has taken out."""
-    if not before or not before.catalogued:
-        return {}
-    is_sold_out = row.get("available") is False and not before.attributes.get("always_in_stock")
-    is_change = before.available if is_sold_out else retired_by == "stock" and row.get("available")
-    return {"item_id": row["item_id"], "available": not is_sold_out} if is_change else {}
+
+def _stock_change(
+    item_id: str, conditions: dict[str, bool], before: Listing | None, causes: Causes
+) -> tuple[Fields, Causes]:
+    """A file of stock does not know drafts from goods on sale, so it leaves an item that is out for no known cause."""
+    if not before or not before.catalogued or not (before.available or causes):
+        return {}, causes
+    remaining = _remaining(causes, conditions, before.attributes)
+    return {"item_id": item_id, "available": not remaining} if remaining != causes else {}, remaining
+
+
+def _remaining(causes: Causes, conditions: dict[str, bool], attributes: Fields) -> Causes:
+    """A cause lasts until a file says that its condition is met."""
+    if attributes.get("always_in_stock"):
+        conditions = conditions | {"stock": True}
+    return causes.difference(conditions) | {name for name, is_met in conditions.items() if not is_met}
 
 
 def _add_surcharges(database: Database, rows: Collection[Fields]) -> None:

@@ -1,14 +1,15 @@
 """What an import of the catalogue needs to know of the stored items."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, false, func, or_, select, true, union
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, false, func, or_, select, true, union, update
 
 from app.domain import times
-from app.domain.items import RetiredBy
+from app.domain.items import Causes
 from app.store.items.families import IS_PARENT, IS_VARIANT
 from app.store.sql import bulk
+from app.store.sql.database import Transaction
 from app.store.sql.tables import items
 
 Coverage = Literal["all", "products", "variants", "stock"]
@@ -27,12 +28,18 @@ _COVERED: dict[Coverage, ColumnElement[bool]] = {
 class State(NamedTuple):
     digest: int | None
     """Of the row that the item was last given. Any other edit clears it."""
-    retired_by: RetiredBy | None
+    causes: Causes
 
 
 def states(connection: Connection, ids: Collection[str]) -> dict[str, State]:
     query = select(*items.c["id", "row_digest", "retired_by"]).where(bulk.one_of(items.c.id))
-    return {id_: State(*state) for id_, *state in connection.execute(query, bulk.values_parameter(ids)).all()}
+    rows = connection.execute(query, bulk.values_parameter(ids)).all()
+    return {id_: State(digest, Causes((causes or "").split())) for id_, digest, causes in rows}
+
+
+def note_causes(transaction: Transaction, causes: Mapping[str, Causes]) -> None:
+    rows = [{"item": id_, "retired_by": " ".join(sorted(its))} for id_, its in causes.items()]
+    transaction.connection.execute(update(items).where(items.c.id == bindparam("item")), rows)
 
 
 def available_ids(connection: Connection, coverage: Coverage, after: str) -> Sequence[str]:

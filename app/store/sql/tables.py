@@ -107,7 +107,7 @@ items = Table(
     Column("catalogued", Boolean, nullable=False, server_default=false()),
     # Of the file's rows that last set it, so that the same rows are passed over next time. Any other edit clears it.
     Column("row_digest", BigInteger),
-    # See `domain.items.RetiredBy`. An edit that says whether the item is available clears it.
+    # `domain.items.Causes`, with spaces between them. An edit that says whether the item is available clears it.
     Column("retired_by", Text),
     # Kept out of every list by hand. No file, feed or webhook clears it.
     Column("blocked", Boolean, nullable=False, server_default=false()),

@@ -2,6 +2,9 @@
 
 # ruff: noqa: E501
 
+import csv
+import io
+
 import pytest
 
 # Each has a tee in two sizes, of which the small one is on sale and the large one sold out, and a hidden mug.
@@ -65,6 +68,52 @@ def test_a_platforms_catalogue_needs_no_flags(cli, file, platform):
         assert (item.attributes["size"], item.attributes["color"]) in [(size, "Red"), ([size], ["Red"])]
     assert items["S"].attributes["regular_price"] == 30
     assert not any(secret in str(items) for secret in ("4321", "765"))
+
+
+def without(content, column):
+    rows, out = list(csv.reader(io.StringIO(content))), io.StringIO()
+    n = rows[0].index(column)
+    csv.writer(out).writerows(row[:n] + row[n + 1 :] for row in rows)
+    return out.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("platform", "columns"),
+    [
+        ("Shopify", ["Variant Inventory Qty", "Status"]),
+        ("WooCommerce", ["In stock?", "Published"]),
+        ("a Google Merchant", ["availability", "pause"]),
+        ("Magento", ["is_in_stock", "product_online", "visibility"]),
+        ("BigCommerce", ["Current Stock", "Inventory Tracking", "Is Visible"]),
+        ("Squarespace", ["Stock", "Visible"]),
+        ("Wix", ["inventory", "visible"]),
+        ("PrestaShop", ["Quantity", "Active (0/1)"]),
+    ],
+)
+def test_a_file_does_not_undo_what_it_has_no_column_for(cli, file, platform, columns):
+    prestashop = "Product ID,Name,Active (0/1),Quantity,Price tax excluded\nS,Tee,1,7,5\nL,Tee,1,0,5\nMUG,Mug,0,7,5\n"
+    content = CATALOGUES.get(platform, prestashop)
+    cli.run("import-items", file(content))
+    for column in columns:
+        cli.run("import-items", file(without(content, column)), "--replace")
+        assert cli.available() - {"tee"} == {"S"}, column
+
+
+def test_stock_and_status_each_last_until_a_file_speaks_of_them(either, file):
+    def sync(columns, *cells):
+        rows = "".join(f"{sku},T,{sku},shopify,{cell}\n" for sku, cell in zip("abc", cells, strict=True))
+        path = file(f"Handle,Title,Variant SKU,Variant Inventory Tracker,{columns}\n{rows}")
+        either.run("import-items", path, "--replace", "--force")
+        return either.available()
+
+    assert sync("Status,Variant Inventory Qty", "active,0", "draft,5", "draft,0") == set()
+    assert sync("Status", "active", "active", "active") == {"b"}
+    assert sync("Status", "active", "draft", "draft") == set()
+    inventory = "Handle,Title,Option1 Value,SKU,Location,Available\na,T,,a,Shop,1\nb,T,,b,Shop,0\nc,T,,c,Shop,1\n"
+    either.run("import-items", file(inventory))
+    assert either.available() == {"a"}
+    assert sync("Status", "active", "active", "active") == {"a", "c"}
+    assert sync("Variant Inventory Qty", "0", "2", "2") == {"b", "c"}
 
 
 def test_prestashops_two_files_each_replace_their_own_part(cli, file):

@@ -10,6 +10,9 @@ Braces hold the file's columns, whatever their case and punctuation. A column th
     {Tracker:exists}       whether the file has the column
     {/option\\d+name/}      a list of the cells in the columns that match, by their numbers
 
+Where several columns decide whether an item is `available`, that field is a JSON object of conditions, such as `stock`
+and `status`. Each is null where the file does not say, and then stays as an earlier file left it.
+
 An export of events may have four fields more than other files.
 
     order_quantity         how many of the item an order's line has
@@ -61,8 +64,6 @@ class Export(Strict):
     needs: dict[str, str] = {}
     """Columns that must not hide behind a name in an unknown language, each with an SQL aggregate for when."""
     covers: Coverage = "all"
-    stock: str | None = None
-    """The column of quantities, if the platform may leave them to another file."""
     widens_at: str = "$^"
     """A pattern for the first of the columns that the exporter adds as it goes, which earlier rows lack."""
     family: Family | None = None
