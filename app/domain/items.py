@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 import numpy as np
 from pydantic import AfterValidator, Field
@@ -24,8 +24,10 @@ Categories = Annotated[list[Id], Field(max_length=1000, fail_fast=True)]
 Vector = Annotated[
     list[Annotated[float, Field(ge=-1e15, le=1e15)]], Field(min_length=1, max_length=8192, fail_fast=True)
 ]
-RetiredBy = Literal["hand", "sync"]
+RetiredBy = Literal["hand", "sync", "awaited"]
 """Who retired an item, which decides what file brings it back: none, or one that has it again."""
+AWAITED: Final = "awaited"
+"""For an id that only a block has named. It is unavailable until it is saved, so that a typo is never listed."""
 Causes = frozenset[str]
 """Why an item is unavailable: who retired it, and the conditions that a shop's files say it fails, such as `stock`."""
 
@@ -61,11 +63,15 @@ class ItemFields(Strict):
     blocked: bool | None = None
     """The item, or with a family's name all its variants, is in no list until this is set to false."""
 
+    @property
+    def is_only_a_block(self) -> bool:
+        return self.model_fields_set - {"item_id"} == {"blocked"}
+
     def merged_into(self, listing: Listing) -> Listing:
         """Apply these fields as a JSON Merge Patch (RFC 7396)."""
         changes = {name: getattr(self, name) for name in self.model_fields_set - {"item_id", "blocked"}}
         # A block says nothing about the item, so one that is known only from events stays so.
-        changes["catalogued"] = listing.catalogued or bool(changes) or self.blocked is None
+        changes["catalogued"] = listing.catalogued or not self.is_only_a_block
         if self.blocked is not None:
             changes["blocked"] = self.blocked
         if self.categories is not None:

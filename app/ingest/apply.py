@@ -14,7 +14,7 @@ from app.ingest.people import People
 from app.store import merges, rewrites
 from app.store.books import credits
 from app.store.events import ignored, keys, log
-from app.store.items import catalogue, syncing
+from app.store.items import blocks, catalogue, syncing
 from app.store.rewrites import Job
 from app.store.sql import commits
 from app.store.sql.commits import Commit
@@ -95,7 +95,10 @@ def _add_items(transaction: Transaction, change: Change, receipt: Receipt) -> No
         found = keys.of_items(transaction, change.first_heard)
         receipt.item_keys |= found if len(receipt.item_keys) < _MOST_KEYS else {}
     if change.items:
-        with credits.following_families(transaction, [patch.item_id for patch in change.items]):
+        with (
+            credits.following_families(transaction, [patch.item_id for patch in change.items]),
+            blocks.kept(transaction, change.items, change.replaces),
+        ):
             receipt.new_items, receipt.changed_items = catalogue.edit(
                 transaction, change.items, change.replaces, change.row_digests
             )

@@ -1,7 +1,8 @@
 """The catalogue."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired
 
 import numpy as np
 from fastapi import Query
@@ -18,7 +19,7 @@ from app.domain.values import Id, Strict
 from app.errors import InvalidError
 from app.ingest.changes import Change
 from app.replica.catalogue import unknown_item
-from app.store.items import catalogue, families, search
+from app.store.items import blocks, catalogue, families, search
 from app.store.items.catalogue import StoredItem
 from app.store.sql.database import Connection
 
@@ -35,6 +36,7 @@ class Item(TypedDict):
     expires_at: datetime | None
     attributes: dict[str, Any]
     vector: list[float] | None
+    warnings: NotRequired[list[str]]
 
 
 class Items(TypedDict):
@@ -45,6 +47,7 @@ class Items(TypedDict):
 class ItemsReceipt(TypedDict):
     accepted: int
     created: int
+    warnings: NotRequired[list[str]]
 
 
 class Search(Paging):
@@ -74,7 +77,10 @@ async def read_items(query: Annotated[Search, Query()], service: Service) -> Ite
 async def post_items(body: OneOrMany[ItemPatch], service: Service) -> ItemsReceipt:
     """Create items, or merge fields into them, all or nothing."""
     patches = body if isinstance(body, list) else [body]
-    return {"accepted": len(patches), "created": (await service.apply(Change(items=patches))).new_items}
+    reply: ItemsReceipt = {"accepted": len(patches), "created": (await service.apply(Change(items=patches))).new_items}
+    if warnings := await _warnings(service, patches):
+        reply["warnings"] = warnings
+    return reply
 
 
 @router.get("/items/{item_id}")
@@ -94,7 +100,7 @@ async def replace_item(item_id: Id, body: ItemFields, service: Service) -> Item:
 @router.patch("/items/{item_id}")
 @allow(Role.API_KEY)
 async def patch_item(item_id: Id, body: ItemFields, service: Service) -> Item:
-    """Create an item, or merge these fields into it (JSON Merge Patch)."""
+    """Create an item, or merge these fields into it (JSON Merge Patch). `warnings` tells of a block that hit nothing."""
     return await _save(service, item_id, body, replaces=False)
 
 
@@ -124,7 +130,15 @@ async def _save(service: Service, item_id: str, fields: ItemFields, replaces: bo
     values: dict[str, Any] = dict(fields) | {"item_id": item_id}
     patch = ItemPatch.model_construct(fields.model_fields_set, **values)
     await service.apply(Change(items=[patch], replaces=replaces))
-    return await read_item(item_id, service)
+    reply: Item = await read_item(item_id, service)
+    if warnings := await _warnings(service, [patch]):
+        reply["warnings"] = warnings
+    return reply
+
+
+async def _warnings(service: Service, patches: Sequence[ItemPatch]) -> list[str]:
+    of_blocks = [patch for patch in patches if patch.is_only_a_block and patch.blocked is not None]
+    return await service.database.read(blocks.warnings, of_blocks) if of_blocks else []
 
 
 def _describe(item: StoredItem) -> Item:

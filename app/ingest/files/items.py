@@ -27,6 +27,7 @@ from app.ingest.files.readers.scratch import Scratch
 from app.ingest.files.retirement import Retirement
 from app.ingest.files.sync import Sync
 from app.ingest.files.table import Table, errors_named_after
+from app.store.items import blocks
 from app.store.sql.database import Database
 from app.store.sql.head import read_head
 
@@ -71,6 +72,7 @@ class ItemImport(PatchImport[ItemPatch]):
         retirement, new, sync = self.compare(database), 0, self._sync
         if first := self._first_with_vector:
             new = self._store_vector_of(database, first)
+        self._store_blocked(database)
         new += super().store(database)
         retirement.carry_out()
         if self._table.export.covers == "stock":
@@ -93,6 +95,13 @@ class ItemImport(PatchImport[ItemPatch]):
         if len(patch.vector or ()) == database.read(read_head).vector_length:
             return 0
         return apply_now(database, Change(items=[ItemPatch(item_id=patch.item_id, vector=patch.vector)])).new_items
+
+    def _store_blocked(self, database: Database) -> None:
+        """These go first, so that a product's new name is blocked before any new variant is stored under it."""
+        if held := database.read(blocks.variants_held):
+            for chunk in self._chunks():
+                if rows := [row for row in chunk if row.id in held]:
+                    self._sync.store(database, rows)
 
     def _store_chunk(self, database: Database, chunk: Sequence[Staged]) -> int:
         return self._sync.store(database, chunk)

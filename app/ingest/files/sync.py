@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from app.domain.events import fingerprint
-from app.domain.items import Causes, ItemPatch, Listing
+from app.domain.items import AWAITED, Causes, ItemPatch, Listing
 from app.domain.products import FAMILY
 from app.ingest.apply import apply_now
 from app.ingest.changes import Change
@@ -98,7 +98,7 @@ class Sync:
             fields.pop("available", None)
         elif conditions or ("sync" in causes and self._replaces and "available" not in fields):
             attributes = before.attributes | (fields.get("attributes") or {})
-            causes = _remaining(causes - {"sync"}, conditions, attributes)
+            causes = _remaining(causes - {"sync", AWAITED}, conditions, attributes)
             fields["available"] = not causes
             return causes
         return Causes()

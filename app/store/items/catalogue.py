@@ -119,7 +119,7 @@ def _apply(transaction: Transaction, patches: Sequence[ItemPatch], replace: bool
     new = dict(old)
     for patch in patches:
         before = new[patch.item_id]
-        new[patch.item_id] = patch.merged_into(Listing(blocked=before.blocked) if replace else before)
+        new[patch.item_id] = patch.merged_into(Listing(catalogued=True, blocked=before.blocked) if replace else before)
     for item_id in new.keys() & digests.keys():
         if old[item_id].blocked:
             new[item_id] = dataclasses.replace(new[item_id], blocked=True)
