@@ -47,7 +47,8 @@ def test_guide_leads_to_a_product_pages_shelves_and_a_nightly_job_that_is_safe_t
     write_orders(reader.folder)
 
     reader.follow("shopify.md")
-    assert "Changed: 0. Retired: 3.\nImported 420 events: 0 new" in reader.output("--replace")
+    assert "Changed: 0. Retired: 3 items, such as " in reader.output("--replace")
+    assert "known only from orders or other events).\nImported 420 events: 0 new" in reader.output("--replace")
 
     assert reader.api.delete("/users/c4@example.com").status_code == 204
     paid = write_orders(reader.folder, cancelled=8)

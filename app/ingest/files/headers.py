@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from app.errors import InvalidError
 from app.ingest.files.names import listed, plain
-from app.ingest.files.vendors import Export
+from app.ingest.files.vendors import COMMANDS, Export, recognise
 
 
 class MissingColumnError(InvalidError):
@@ -97,11 +97,11 @@ class Wanted:
         return max((n for n, name in enumerate(fixed, 1) if name), default=len(names))
 
     def is_header(self, names: Sequence[str]) -> bool:
-        required = (self._candidates(field, names) for field in self.fields if field.required)
-        return all(any(names[place.n] for place in places) for places in required) or self.is_export(names)
+        return self._has_required(names) or self.is_export(names)
 
     def locate(self, names: Sequence[str], supplied: Collection[str] = ()) -> dict[str, Place]:
         """The place of each field that has one, and is not `supplied` in some other way."""
+        self._refuse_other_kind(names)
         located: dict[str, Place] = {}
         for field in sorted(self.fields, key=lambda field: not self.chosen.get(field.name)):
             if field.name in supplied:
@@ -116,6 +116,28 @@ class Wanted:
             elif choice or field.required:
                 raise self._missing(f"{choice!r} ({field.flag})" if choice else f"for {field.name}", names)
         return located
+
+    def _has_required(self, names: Sequence[str]) -> bool:
+        required = (self._candidates(field, names) for field in self.fields if field.required)
+        return all(any(names[place.n] for place in places) for places in required)
+
+    def _of_other_kind(self, names: Sequence[str]) -> Export | None:
+        """The export that these columns show, if another command reads it and the user has not chosen the ids."""
+        if not self.exports or any(self.chosen.get(field.name) for field in self.fields if field.required):
+            return None
+        kind = self.exports[0].kind
+        export = recognise(names, kind)
+        # Whatever else it has, a file that names users and items can be a log.
+        is_own = not export or export.kind == kind or (kind == "events" and self._has_required(names))
+        return None if is_own else export
+
+    def _refuse_other_kind(self, names: Sequence[str]) -> None:
+        if (export := self._of_other_kind(names)) and export.is_distinctive:
+            flags = " and ".join(field.flag for field in self.fields if field.required)
+            raise InvalidError(
+                f"looks like {export.name}, which `{COMMANDS[export.kind]}` reads. Nothing was stored."
+                f" To take {self.exports[0].kind} from it all the same, pass {flags}."
+            )
 
     def _candidates(self, field: Field, names: Sequence[str]) -> list[Place]:
         choice = self.chosen.get(field.name)
@@ -136,9 +158,12 @@ class Wanted:
     def _missing(self, what: str, names: Sequence[str]) -> InvalidError:
         flags = ", ".join(field.flag for field in self.fields if field.flag)
         delimiter = " If that is several columns, pass --delimiter." if len(names) == 1 else ""
+        other = self._of_other_kind(names)
+        command = f" If it is {other.name}, use `{COMMANDS[other.kind]}`." if other else ""
         return MissingColumnError(
             f"found no column {what} among {listed(names)}.{delimiter} Say which is which, by name, by a path such as"
-            f" properties.sku or by position from 1, with {flags}; add --no-header if the first line is data.",
+            f" properties.sku or by position from 1, with {flags}; add --no-header if the first line is data."
+            + command,
             names,
         )
 

@@ -81,7 +81,8 @@ class ItemImport(PatchImport[ItemPatch]):
             if not self.size:
                 raise InvalidError(f"{self._path}: holds the stock of no known item. Import the products first.")
         elif self._options.replace:
-            self.outcome = f" Changed: {sync.changed:,}. Retired: {retirement.size:,}."
+            retired = retirement.describe() if retirement.size else "0"
+            self.outcome = f" Changed: {sync.changed:,}. Retired: {retired}."
         return new
 
     def summary(self) -> str:

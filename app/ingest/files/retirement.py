@@ -38,7 +38,10 @@ class Retirement:
 
     def describe(self) -> str:
         examples = [id_ for (id_,) in self._scratch.run(f"FROM lacking ORDER BY id LIMIT {_EXAMPLES}")]
-        return f"{self.size:,} items" + (f", such as {listed(examples)}" if examples else "")
+        words = f"{self.size:,} items" + (f", such as {listed(examples)}" if examples else "")
+        unsaved = sum(len(ids) - len(self._database.read(catalogue.catalogued_among, ids)) for ids in self.pages())
+        share = "all" if unsaved == self.size else f"{unsaved:,}"
+        return words + (f" ({share} known only from orders or other events)" if unsaved else "")
 
     def pages(self) -> Iterator[list[str]]:
         return ([id_ for (id_,) in page] for page in self._scratch.pages("FROM lacking", catalogue.PAGE))

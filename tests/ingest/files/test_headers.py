@@ -76,3 +76,26 @@ def test_a_row_that_holds_the_words_user_and_item_is_not_a_header(cli, file):
 def test_a_title_is_not_a_header_when_columns_are_chosen_by_position(cli, file):
     cli.run("import", file("Clicks,\n,\nwho,what\nana,mug\n"), "--user-column=1", "--item-column=2")
     assert cli.events() == [("ana", "mug", None)]
+
+
+@pytest.mark.parametrize(
+    ("header", "command"),
+    [
+        ("Name,Email,Id,Lineitem quantity,Lineitem name,Lineitem sku", "import"),
+        ("USER_ID,ITEM_ID,TIMESTAMP", "import"),
+        ("Handle,Title,Variant SKU", "import-items"),
+        ("ID,SKU,Name,Published,Regular price", "import-items"),
+        ("ItemId,IsHidden", "import-items"),
+        ("Email,First Name,Accepts Email Marketing,Total Spent", "import-users"),
+    ],
+)
+def test_a_known_export_that_is_given_to_the_wrong_command_names_the_right_one(cli, file, header, command):
+    path = file(f"{header}\n1{',1' * header.count(',')}\n")
+    for wrong in {"import", "import-items", "import-users"} - {command}:
+        assert f"`rather {command}`" in cli.refusal(wrong, path)
+
+
+def test_a_flag_takes_items_from_an_export_of_orders(cli, file):
+    path = file("Name,Lineitem quantity,Lineitem sku\n#1,1,MUG\n")
+    cli.run("import-items", path, "--item-column=Lineitem sku")
+    assert cli.available() == {"MUG"}

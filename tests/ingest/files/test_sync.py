@@ -31,7 +31,8 @@ def test_the_file_becomes_the_whole_catalogue(either, file):
 
     tonight = file(HEADER + "0,,1,\n" + "".join(ROWS[1:8]) + "new,New,2,blue\n")
     assert "to be retired: 3 items, such as '8'" in either.run("import-items", tonight, "--replace", "--dry-run").stdout
-    assert "1 new, 8 known already. Changed: 1. Retired: 3." in either.run("import-items", tonight, "--replace").stdout
+    retired = "Retired: 3 items, such as '8', '9', 'gone' (1 known only from orders or other events)."
+    assert f"1 new, 8 known already. Changed: 1. {retired}" in either.run("import-items", tonight, "--replace").stdout
     items = either.items()
     assert items["0"] == Listing(None, ["old"], attributes={"note": "x", "price": 1}, vector=vector, catalogued=True)
     assert (items["9"].title, items["gone"]) == ("Item 9", Listing(available=False))
@@ -141,7 +142,10 @@ def test_items_known_only_from_events_stop_a_first_catalogue_but_no_later_one(cl
     cli.run("import", file("user,item\n" + "".join(f"ana,old{n}\n" for n in range(15)), "events.csv"))
     assert "more than half of the 15" in cli.refusal("import-items", file(WHOLE), "--replace")
     cli.run("import-items", file(WHOLE))
-    assert "Retired: 15." in cli.run("import-items", file(WHOLE), "--replace").stdout
+    assert (
+        "Retired: 15 items, such as 'old0', 'old1', 'old10' (all known only"
+        in cli.run("import-items", file(WHOLE), "--replace").stdout
+    )
 
 
 def test_text_is_the_same_in_either_unicode_form(cli, file):

@@ -34,6 +34,7 @@ from app.ingest.files.names import plain
 from app.store.items.syncing import Coverage
 
 Kind = Literal["events", "items", "users"]
+COMMANDS: dict[Kind, str] = {"events": "rather import", "items": "rather import-items", "users": "rather import-users"}
 
 _NUMBER = re.compile(r"\d+")
 
@@ -94,6 +95,11 @@ class Export(Strict):
     def is_a_shops(self) -> bool:
         return self.harmless != ".*"
 
+    @property
+    def is_distinctive(self) -> bool:
+        """With fewer signs, a user's own file may fit by chance."""
+        return len(self.signs) > 2
+
     def fits(self, names: Sequence[str]) -> bool:
         def is_present(pattern: str) -> bool:
             return any(matches(pattern, name) for name in map(self.in_english, names) if name)
@@ -133,6 +139,12 @@ def known(kind: Kind) -> list[Export]:
     paths = sorted((path for path in files(__name__).iterdir() if path.name.endswith(".toml")), key=str)
     exports = (Export.model_validate(tomllib.loads(path.read_text("utf-8"))) for path in paths)
     return sorted((export for export in exports if export.kind == kind), key=lambda export: -len(export.signs))
+
+
+def recognise(names: Sequence[str], likeliest: Kind) -> Export | None:
+    """The most particular export, of any kind, that these columns fit."""
+    fitting = (export for kind in COMMANDS for export in known(kind) if export.fits(names))
+    return max(fitting, key=lambda export: (len(export.signs), export.kind == likeliest), default=None)
 
 
 def macros() -> str:
