@@ -100,7 +100,7 @@ async def replace_item(item_id: Id, body: ItemFields, service: Service) -> Item:
 @router.patch("/items/{item_id}")
 @allow(Role.API_KEY)
 async def patch_item(item_id: Id, body: ItemFields, service: Service) -> Item:
-    """Create an item, or merge these fields into it (JSON Merge Patch). `warnings` tells of a block that hit nothing."""
+    """Create an item, or merge these fields into it (JSON Merge Patch). `warnings` tells of a block on no item."""
     return await _save(service, item_id, body, replaces=False)
 
 

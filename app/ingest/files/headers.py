@@ -133,7 +133,7 @@ class Wanted:
 
     def _refuse_other_kind(self, names: Sequence[str]) -> None:
         if (export := self._of_other_kind(names)) and export.is_distinctive:
-            flags = " and ".join(field.flag for field in self.fields if field.required)
+            flags = " and ".join(field.flag for field in self.fields if field.required and field.flag)
             raise InvalidError(
                 f"looks like {export.name}, which `{COMMANDS[export.kind]}` reads. Nothing was stored."
                 f" To take {self.exports[0].kind} from it all the same, pass {flags}."

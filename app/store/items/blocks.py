@@ -80,7 +80,8 @@ def _carry_over(transaction: Transaction, held: Collection[str], before: dict[st
     variants = connection.execute(_VARIANTS, bulk.values_parameter(names)).all()
     taken = {family for id_, family, _ in variants if before.get(id_, family) == family}
     taken |= {name for name, family in _families(connection, names).items() if family not in (None, name)}
-    covered = set(connection.scalars(select(items.c.id).where(items.c.id.in_(moved), _IS_UNDER_BLOCK)))
+    still_held = select(items.c.id).where(bulk.one_of(items.c.id), _IS_UNDER_BLOCK)
+    covered = set(connection.scalars(still_held, bulk.values_parameter(moved.keys())))
     to_block = {
         family if family and family not in taken else id_ for id_, family in moved.items() if id_ not in covered
     }
