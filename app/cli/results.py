@@ -54,6 +54,8 @@ def report(
     print(f"Revenue in all, credited or not: {found['total_revenue']:,.2f} {found['currency'] or ''}".rstrip())
     if found["orders_in_other_currencies"]:
         print(f"Orders in other currencies, which are left out of revenue: {found['orders_in_other_currencies']:,}")
+    if refunds := found["refunds_in_other_currencies"]:
+        print(f"Refunds that are not subtracted, as they are in another currency than their purchase: {refunds:,}")
     print(found["note"])
     if found["unknown_ids"]:
         print(f"Events with a recommendation_id that was never issued here: {found['unknown_ids']:,}")

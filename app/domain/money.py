@@ -7,10 +7,16 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, Field
 
+from app.domain.people import is_placeholder
+
 MILLIONTHS = 1_000_000
 """Money is counted in these, so that what is added can be taken away again exactly."""
 MAX_VALUE = 1e12
-_HALF_A_CENT = 0.005
+HALF_A_CENT = 0.005
+CURRENCY_SIGNS = {"€": "EUR", "EURO": "EUR", "EUROS": "EUR", "£": "GBP", "US$": "USD", "YEN": "JPY", "RMB": "CNY"}
+CURRENCY_SIGNS |= {"₹": "INR", "₩": "KRW", "₺": "TRY", "₽": "RUB", "₪": "ILS", "₴": "UAH", "R$": "BRL", "ZŁ": "PLN"}
+"""In upper case. Those that many currencies share, such as $ and kr, name none."""
+CURRENCY_CODE = re.compile(r"[A-Za-z]{3}")
 
 
 def _refuse_negative(value: float) -> float:
@@ -20,9 +26,15 @@ def _refuse_negative(value: float) -> float:
 
 
 def _as_code(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z]{3}", text):
+    if not CURRENCY_CODE.fullmatch(text):
         raise ValueError("must be a code of three letters, such as EUR")
     return text.upper()
+
+
+def currency_named(text: str) -> str | None:
+    """The code for what a tracker or a file gives as a currency, if that names one."""
+    text = text.strip().upper()
+    return CURRENCY_SIGNS.get(text, text if CURRENCY_CODE.fullmatch(text) and not is_placeholder(text) else None)
 
 
 Money = Annotated[float, Field(le=MAX_VALUE, allow_inf_nan=False), AfterValidator(_refuse_negative)]
@@ -45,7 +57,7 @@ class Totals(NamedTuple):
             return 1
         if self.subtotal is not None and self.subtotal < listed:
             return self.subtotal / listed
-        prices_are_final = self.total and self.total - (self.shipping or 0) - (self.tax or 0) > listed - _HALF_A_CENT
+        prices_are_final = self.total and self.total - (self.shipping or 0) - (self.tax or 0) > listed - HALF_A_CENT
         if self.discount and not prices_are_final:
             return max(listed - self.discount, 0) / listed
         # Tax is not taken off, since prices may include it.

@@ -30,6 +30,8 @@ class Step(NamedTuple):
     revenue: int
     undoes: int | None = None
     """For a refund, the position of its purchase."""
+    is_unvalued: bool = False
+    """A refund in another currency, of a purchase in the shop's."""
 
     @property
     def time(self) -> int:
@@ -98,9 +100,10 @@ class _Purchases:
         purchase, position = candidates[-1], candidates[-1].deed.position
         left = self._left.pop(position, 0)
         revenue = -left if step.deed.value is None else 0 if purchase.is_foreign else step.revenue
+        is_unvalued = step.is_foreign and not purchase.is_foreign and bool(step.deed.value)
         if left + revenue > 0:
             self._left[position] = left + revenue
-        return step._replace(revenue=revenue, undoes=position)
+        return step._replace(revenue=revenue, undoes=position, is_unvalued=is_unvalued)
 
     @staticmethod
     def _keys(deed: Deed) -> list[object]:
@@ -111,8 +114,8 @@ class _Purchases:
 def credit(steps: Iterable[Step], window: int) -> Counter[Line]:
     """A click counts on the day of its list, so that a click rate is a true share. Money counts on its own day."""
     lines, latest_clicks, credited = Counter[Line](), dict[str, tuple[int, Origin]](), dict[int | None, Origin]()
-    foreign_orders = set[object]()
-    for deed, clicked, has_unknown_id, is_conversion, is_foreign, revenue, undoes in steps:
+    foreign_orders, foreign_refunds = set[object](), set[object]()
+    for deed, clicked, has_unknown_id, is_conversion, is_foreign, revenue, undoes, is_unvalued in steps:
         day = deed.time // times.DAY
         if has_unknown_id:
             lines[Line(_NO_LIST._replace(day=day), "unknown_ids")] += 1
@@ -127,6 +130,12 @@ def credit(steps: Iterable[Step], window: int) -> Counter[Line]:
             if is_foreign and (order := deed.order_id or deed.position) not in foreign_orders:
                 foreign_orders.add(order)
                 lines[Line(_NO_LIST._replace(day=day), "foreign_orders")] += 1
+        if (
+            is_unvalued
+            and (refund := (deed.order_id or deed.position, deed.event_id, deed.time)) not in foreign_refunds
+        ):
+            foreign_refunds.add(refund)
+            lines[Line(_NO_LIST._replace(day=day), "foreign_refunds")] += 1
         if revenue:
             origin = credited.get(deed.position if is_conversion else undoes, _NO_LIST)
             lines[Line(origin._replace(day=day), "revenue")] += revenue

@@ -76,6 +76,7 @@ class Report(TypedDict):
     currency: str | None
     """That of all revenue. Null until one is set or met."""
     orders_in_other_currencies: int
+    refunds_in_other_currencies: int
     """They count as conversions, and are left out of revenue."""
     unknown_ids: int
     """Events whose `recommendation_id` this service never issued."""
@@ -98,6 +99,7 @@ def read_report(connection: Connection, query: ReportQuery, currency: str | None
         "total_revenue": sum(sums.revenue for sums in found.values()) / MILLIONTHS,
         "currency": currency or read_head(connection).currency,
         "orders_in_other_currencies": sum(sums.foreign_orders for sums in found.values()),
+        "refunds_in_other_currencies": sum(sums.foreign_refunds for sums in found.values()),
         "unknown_ids": sum(sums.unknown_ids for sums in found.values()),
         "note": NOT_LIFT,
     }

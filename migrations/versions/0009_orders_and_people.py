@@ -17,6 +17,7 @@ def upgrade() -> None:
     op.add_column("events", sa.Column("order_id", sa.Text()))
     op.add_column("events", sa.Column("currency", sa.Text()))
     op.add_column("results", sa.Column("foreign_orders", sa.BigInteger(), nullable=False, server_default="0"))
+    op.add_column("results", sa.Column("foreign_refunds", sa.BigInteger(), nullable=False, server_default="0"))
     op.create_table(
         "orders",
         sa.Column("id", sa.Text(), primary_key=True),

@@ -240,3 +240,40 @@ def test_bad_orders_are_refused_by_name_and_store_nothing(api, monkeypatch):
     assert (api.post("/interactions", json=events).status_code, api.history("ana")) == (422, [])
     send(api, *(track("Order Refunded", n, order_id=1, total=1) for n in (1, 2)))
     assert ignored_counts(api) == {"order refunded": 1}
+
+
+@pytest.mark.parametrize("currency", ["GBP", None])
+def test_an_amount_in_another_currency_is_counted_and_never_subtracted(api, cli, file, currency):
+    api.like("bo", "pot", type="purchase", value=1, currency="GBP")
+    for _ in range(2):
+        send(api, track("Order Refunded", "r1", order_id=1, currency="EUR", total=20))
+        put(api, 1, JUGS, {"item_id": "mug", "value": 5}, currency=currency)
+        api.like("ana", "mug", type="refund", order_id=1, event_id="r2", value=2, currency="EUR")
+        cli.run("import", file("user_id,item_id,type,order_id,event_id,value,currency\nana,jug,refund,1,r3,3,USD\n"))
+        api.like("bo", "pot", type="refund", event_id="r4", value=1, currency="EUR")
+
+    assert (revenue(api), api.read("/reports")["refunds_in_other_currencies"]) == (45.8, 4)
+
+
+def test_items_that_are_refunded_in_another_currency_give_back_their_own_share(api, cli, file):
+    put(api, 1, JUGS, currency="GBP")
+    jug = {"sku": "jug", "price": 15, "quantity": 1}
+    send(api, track("Order Refunded", "r1", order_id=1, currency="EUR", total=15, products=[jug]))
+    send(api, track("Order Refunded", "r2", order_id=1, currency="EUR", total=1, products=[jug]))
+    assert (revenue(api), api.read("/reports")["refunds_in_other_currencies"]) == (19.9, 1)
+
+    put(api, 1002, {"item_id": "jug", "value": 80}, currency="GBP")
+    cli.run("import", file(HEADER + EXPORT.splitlines()[4]))  # It has 15 of 40 euros refunded.
+    assert revenue(api) == 69.9
+
+
+def test_a_currency_that_is_no_code_is_neither_foreign_nor_the_shops(api, cli, file):
+    for n, currency in enumerate(["$", "£", " gbp", 826, "null", "€"]):
+        send(api, track("Order Completed", order_id=n, currency=currency, products=[{"sku": "jug", "price": 10}]))
+    rows = "".join(f"bo,mug,purchase,f{n},1,{text}\n" for n, text in enumerate(["£", "pounds", "nil", "€"]))
+    warnings = cli.run("import", file(f"user_id,item_id,type,order_id,value,currency\n{rows}")).stderr
+
+    report = api.read("/reports")
+    assert [report[name] for name in ("total_revenue", "currency", "orders_in_other_currencies")] == [53, "GBP", 2]
+    assert ignored_counts(api) == {"Order Completed": 2}
+    assert "in 1 of the rows, such as 'pounds'" in warnings

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from app.domain import times
 from app.domain.events import Entry, fingerprint
 from app.domain.money import MILLIONTHS
+from app.domain.orders import exchange
 from app.domain.orders.facts import Fact, Kind, Line, OrderUpdate
 from app.domain.orders.refunds import Repayment, repayments
 from app.domain.values import MAX_ENTRIES
@@ -97,20 +98,23 @@ class Order:
         """The lines of the most trusted whole report, and any that came after it. Other reports fill their gaps."""
         sales = sorted((fact for fact in self.facts.values() if fact.is_sale), key=lambda fact: -fact.source)
         whole, found = next((fact for fact in sales if fact.kind != Kind.LINE), None), dict[str, Purchase]()
+        currency = self.currency
         if whole:
             dated = whole if whole.is_dated else whole._replace(time=self.time)
             found = {line.item_id: Purchase(dated, line) for line in whole.lines}
         for fact in sales:
             for line in () if fact is whole else fact.lines:
                 if known := found.get(line.item_id):
-                    found[line.item_id] = Purchase(known.fact, _filled(known.line, line))
+                    is_foreign = fact.currency and fact.currency != (known.fact.currency or currency)
+                    other = line._replace(value=None) if is_foreign else line
+                    found[line.item_id] = Purchase(known.fact, _filled(known.line, other))
                 elif fact.kind == Kind.LINE and (not whole or fact.time > max(whole.time, whole.version)):
                     found[line.item_id] = Purchase(fact, line)
         return dict(sorted(found.items()))
 
     def repayments(self, purchases: dict[str, Purchase]) -> list[Repayment]:
-        facts = [fact for fact in self.facts.values() if fact.kind == Kind.REFUND or fact.kind == Kind.STATE]
-        if not any(fact.kind == Kind.REFUND or fact.refunded for fact in facts):
+        facts, _ = self._valued(purchases)
+        if not facts:
             return []
         return repayments({item_id: one.line for item_id, one in purchases.items()}, facts)
 
@@ -127,7 +131,36 @@ class Order:
             )
             for item_id, (fact, line) in purchases.items()
         }
-        return list(bought.values()), self._refunds(bought, self.repayments(purchases))
+        unvalued = [self._unvalued_refund(bought, fact) for fact in self._valued(purchases)[1] if bought]
+        return list(bought.values()), self._refunds(bought, self.repayments(purchases)) + unvalued
+
+    def _valued(self, purchases: dict[str, Purchase]) -> tuple[list[Fact], list[Fact]]:
+        """The states and refunds in the order's currency, and the refunds that cannot be put into it."""
+        facts = [fact for fact in self.facts.values() if fact.kind == Kind.REFUND or fact.kind == Kind.STATE]
+        if not any(fact.kind == Kind.REFUND or fact.refunded for fact in facts):
+            return [], []
+        currency, lines = self.currency, {item_id: one.line for item_id, one in purchases.items()}
+        own = {one.fact.currency or currency for one in purchases.values()} - {None}
+        pairs = [
+            (one, exchange.in_shares(one, lines) if one.currency and own - {one.currency} else one) for one in facts
+        ]
+        return [valued for _, valued in pairs if valued], [fact for fact, valued in pairs if not valued]
+
+    def _unvalued_refund(self, bought: dict[str, Entry], fact: Fact) -> Entry:
+        """It keeps its own currency, so reports count it and subtract nothing."""
+        purchase = next((bought[one.item_id] for one in fact.lines if one.item_id in bought), None)
+        purchase = purchase or next(iter(bought.values()))
+        return purchase._replace(
+            type=fact.type,
+            time=max(fact.time, purchase.time),
+            weight=0.0,
+            event_id=fact.event_id,
+            attributes_json=None,
+            fingerprint=fingerprint(self.id, purchase.item_id, fact.type, fact.event_id or fact.time, fact.currency),
+            value=exchange.amount_of(fact),
+            recommendation_id=None,
+            currency=fact.currency,
+        )
 
     def _refunds(self, bought: dict[str, Entry], repaid: Iterable[Repayment]) -> list[Entry]:
         """Only a line's last refund has a weight, so that a partial one leaves the purchase as a sign of liking."""
@@ -148,6 +181,8 @@ class Order:
                 fingerprint=mark,
                 value=None if purchase.value is None else amounts[mark] / MILLIONTHS,
                 recommendation_id=None,
+                # An order with no currency is in the shop's, which only the reports know.
+                currency=purchase.currency or (None if exchange.amount_of(fact) is None else fact.currency),
             )
         return list(refunds.values())
 

@@ -19,7 +19,7 @@ from app.domain.events import (
     RecommendationId,
     Weight,
 )
-from app.domain.money import MAX_VALUE, Money
+from app.domain.money import CURRENCY_CODE, CURRENCY_SIGNS, MAX_VALUE, Currency, Money
 from app.domain.people import PLACEHOLDERS
 from app.domain.values import ADDRESS, Attributes, Id, UserId
 from app.errors import InvalidError
@@ -44,10 +44,11 @@ FIELD_TYPES: dict[str, Any] = {
     "value": Money | None,
     "recommendation_id": RecommendationId,
     "order_id": Id | None,
-    "currency": Id | None,
+    "currency": Currency | None,
 }
 # What only a known export supplies, beside `tracker_call`.
 _EXPORTS_FIELDS = "written_user_id", "order_quantity", "order_details"
+_PLACEHOLDERS = ", ".join(map(literal, sorted(PLACEHOLDERS)))
 
 
 class EventRows:
@@ -145,7 +146,7 @@ class EventRows:
         table.explain(field)
         column = table.columns[field]
         if field == "currency":
-            return f"nullif(upper(trim({column.text})), '')"
+            return self._currencies(column)
         if field not in ("weight", "value"):
             return column.value if field == "type" else column.text
         sql, doubt = table.numbers.read(column, "kept", expected=True)
@@ -157,12 +158,29 @@ class EventRows:
             table.numbers.point_out_thousands(column, table.warn)
         return sql
 
+    def _currencies(self, column: Column) -> str:
+        """`domain.money.currency_named`, in SQL."""
+        text = f"upper(trim({column.text}))"
+        is_real = f"lower(trim({column.text})) NOT IN ({_PLACEHOLDERS})"
+        signs = " ".join(f"WHEN {literal(sign)} THEN '{code}'" for sign, code in CURRENCY_SIGNS.items())
+        is_code = f"regexp_full_match({text}, '{CURRENCY_CODE.pattern}') AND {is_real}"
+        code = f"CASE {text} {signs} ELSE CASE WHEN {is_code} THEN {text} END END"
+        [(count, line, example)] = self._scratch.run(
+            f"SELECT count(*), min(line), arg_min({column.text}, line) FROM kept WHERE {is_real} AND {code} IS NULL"
+        )
+        if count:
+            self._table.warn(
+                f"the currency is no code such as USD in {count:,} of the rows, such as {example[:80]!r}"
+                f" ({self._table.shape.unit} {line}). They count in the shop's own currency."
+            )
+        return code
+
     def _order_ids(self) -> str:
         """Only purchases and refunds are parts of orders."""
         table = self._table
         table.ids("order_id")
-        order_id, placeholders = table.columns["order_id"].text, ", ".join(map(literal, sorted(PLACEHOLDERS)))
-        return f"CASE WHEN {self._is_money} AND lower(trim({order_id})) NOT IN ({placeholders}) THEN {order_id} END"
+        order_id = table.columns["order_id"].text
+        return f"CASE WHEN {self._is_money} AND lower(trim({order_id})) NOT IN ({_PLACEHOLDERS}) THEN {order_id} END"
 
     def _bookkeeping(self) -> dict[str, str]:
         """SQL for `former`, and for `message`: what the lines whose values add up have in common."""

@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterable
 
 from app.domain.events import Entry, as_storable, fingerprint
-from app.domain.money import Totals
+from app.domain.money import Totals, currency_named
 from app.domain.orders.facts import Buyer, Fact, Kind, Line, OrderUpdate, Source, combined, kind_of
 from app.domain.orders.trackers import Tracked
-from app.domain.people import Login, Traits
+from app.domain.people import Login, Traits, is_placeholder
 from app.domain.values import folded, parse_attributes
 from app.domain.vocabulary import Vocabulary
 from app.ingest.changes import Change, Ignored
@@ -89,7 +89,7 @@ class Batch:
         if order_id:
             self._add_to_order(message, order_id, type_, kind, tracked)
         else:
-            self._add_events(message, type_, tracked.as_paid(), _currency(message))
+            self._add_events(message, type_, tracked.as_paid(), self._currency(message))
 
     def _add_events(self, message: Message, type_: str, lines: Iterable[Line], currency: str | None) -> None:
         message_id, user_id = fields.optional_id(message, "messageId"), self._user(message)
@@ -104,7 +104,7 @@ class Batch:
         message_id = fields.optional_id(message, "messageId")
         user_id = self._user(message) if kind.is_sale or fields.real_id(message, "userId", "anonymousId") else None
         time, is_dated, _ = self._moment(message, user_id)
-        fact = Fact(kind, Source.SEGMENT, type_, time, is_dated, time, currency=_currency(message))
+        fact = Fact(kind, Source.SEGMENT, type_, time, is_dated, time, currency=self._currency(message))
         fact = tracked.fill(fact if kind.is_sale else fact._replace(event_id=message_id))
         buyer = Buyer.ACCOUNT if _account_id(message) else Buyer.VISITOR
         marks = [
@@ -130,6 +130,13 @@ class Batch:
             recommendation_id = as_storable(product.get("recommendation_id") or credit)
             (lines if ids else unnamed).append(Line(ids[0] if ids else "", quantity, value, None, recommendation_id))
         return lines, unnamed
+
+    def _currency(self, message: Message) -> str | None:
+        text = str(fields.member(message, "properties").get("currency"))
+        if not (code := currency_named(text)) and not is_placeholder(text):
+            reason = "Its currency is no code such as USD. The event was counted, in the shop's own currency."
+            self._ignored.add(str(message["event"]), reason)
+        return code
 
     def _identify(self, message: Message) -> None:
         user_id = self._user(message)
@@ -181,11 +188,3 @@ def _account_id(message: Message) -> str | None:
 def _totals(properties: Message) -> Totals:
     totals = Totals(*(fields.number(properties, name) for name in Totals._fields))
     return totals._replace(total=totals.total or fields.number(properties, "value"))
-
-
-def _currency(message: Message) -> str | None:
-    """One that is no code, such as a sign, still differs from the others."""
-    try:
-        return (fields.real_id(fields.member(message, "properties"), "currency") or "").strip().upper() or None
-    except ValueError:
-        return None

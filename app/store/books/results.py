@@ -11,7 +11,16 @@ from app.store.sql import bulk
 from app.store.sql.database import Transaction
 from app.store.sql.tables import list_clicks, results
 
-MEASURES = ("lists", "clicked_lists", "clicks", "conversions", "unknown_ids", "foreign_orders", "revenue")
+MEASURES = (
+    "lists",
+    "clicked_lists",
+    "clicks",
+    "conversions",
+    "unknown_ids",
+    "foreign_orders",
+    "foreign_refunds",
+    "revenue",
+)
 UNCREDITED = ""
 """The strategy of whatever belongs to no list."""
 _ALL_MODELS = -1
@@ -36,6 +45,8 @@ class Sums(NamedTuple):
     unknown_ids: int = 0
     foreign_orders: int = 0
     """Those in another currency than the shop's, which add nothing to `revenue`."""
+    foreign_refunds: int = 0
+    """Those in another currency than their purchase, which take nothing off it."""
     revenue: int = 0
 
 

@@ -223,6 +223,7 @@ results = Table(
     # Whole millionths, in decimal digits: a sum can pass 64 bits, and must still add and subtract exactly.
     Column("revenue", Text, nullable=False, server_default="0"),
     Column("foreign_orders", BigInteger, nullable=False, server_default="0"),
+    Column("foreign_refunds", BigInteger, nullable=False, server_default="0"),
 )
 
 # The lists that have a click, from whichever users.

@@ -38,10 +38,12 @@ export function resultsPage() {
     if (!grouped.rows.length) return panel("Results", null, nothing(NO_LISTS));
     const groups = Object.entries(GROUPS).map(([value, [name]]) => [value, `By ${name.toLowerCase()}`]);
     const unknown = `${count(grouped.unknown_ids, "event")} had a \`recommendation_id\` that was never issued here.`;
+    const foreign = grouped.refunds_in_other_currencies;
     return [
       grouped.stale && notice("warn", BEHIND),
       !grouped.all_lists.clicks && notice("warn", NO_CLICKS),
       grouped.unknown_ids > 0 && notice("warn", `${unknown} Check that your pages pass it on unchanged.`),
+      foreign > 0 && notice("warn", `Revenue leaves out ${count(foreign, "refund")} in another currency than the purchase.`),
       earnings(grouped),
       charts(daily.rows),
       panel("Breakdown", null, menu("Group", groups, by, choose("by")), breakdown(grouped.rows, by)),
