@@ -1,6 +1,5 @@
 """One event, as a caller states it and as the log takes it."""
 
-import hashlib
 import re
 from typing import Annotated, NamedTuple
 
@@ -9,6 +8,7 @@ from pydantic_core import to_json
 
 from app.domain import times
 from app.domain.money import Currency, Money
+from app.domain.people import plain_digest
 from app.domain.values import Attributes, Id, Strict, Time, UserId
 
 DEFAULT_TYPE = "interaction"
@@ -17,7 +17,6 @@ DISLIKE = "dislike"
 MAX_TYPES = 1000
 # Above the length of any that is issued, which grows with its placement's name.
 _LONGEST_RECOMMENDATION_ID = 1500
-_MD5 = hashlib.md5(usedforsecurity=False)
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
@@ -60,12 +59,6 @@ class Entry(NamedTuple):
 def fingerprint(*parts: object) -> int:
     """Stored with events, so it can never change: the first 64 bits of the MD5 of the tab-joined parts."""
     return int.from_bytes(plain_digest("\t".join(map(str, parts))), signed=True)
-
-
-def plain_digest(text: str) -> bytes:
-    md5 = _MD5.copy()  # Quicker than making one.
-    md5.update(text.encode())
-    return md5.digest()[:8]
 
 
 class Event(Strict):

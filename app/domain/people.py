@@ -1,17 +1,28 @@
 """One person may have many ids. A link leads from an id to the user whose activity it is, or to their erasure."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from hashlib import blake2b
+from hashlib import blake2b, md5
 from typing import Any, NamedTuple
+
+from app.domain.values import ADDRESS, folded, normal
 
 FOREVER = 2**62
 # An id with this many links, such as that of a kiosk, is nobody's own. It gets no more, and erases nobody else.
 MOST_LINKS = 100
+# A customer may have a number in several systems, or change their address. An id with more ties is a shared one.
+MOST_TIES = 3
 # What trackers send where they have no id, in lower case.
 PLACEHOLDERS = frozenset(
     {"undefined", "null", "none", "nil", "nan", "n/a", "na", "false", "true", "unknown", "anonymous", "guest", "0"}
     | {"-1", "-", "", "(not set)", "not set", "[object object]", "00000000-0000-0000-0000-000000000000"}
 )
+# What clerks and forms put before the @ where they have no address, without its punctuation.
+_NO_ADDRESS = re.compile(
+    r"no(e?mail|reply|ne|body)?|donotreply|test|dummy|fake|customer|walkin|pos|redacted|deleted|x+"
+)
+_LONGEST_ADDRESS = 256
+_MD5 = md5(usedforsecurity=False)
 
 
 class Login(NamedTuple):
@@ -22,6 +33,14 @@ class Login(NamedTuple):
     time: int
     is_alias: bool = False
     """The sender does not say that the id is a visitor's, so it may be another account's."""
+
+
+class Tie(NamedTuple):
+    """A source says that an id and an e-mail address are one person's. Neither user is merged into the other."""
+
+    user_id: str
+    address: str
+    time: int
 
 
 class Traits(NamedTuple):
@@ -41,6 +60,12 @@ class Link(NamedTuple):
     erased_at: int | None = None
 
 
+def plain_digest(text: str) -> bytes:
+    own = _MD5.copy()  # Quicker than making one.
+    own.update(text.encode())
+    return own.digest()[:8]
+
+
 def digests(id_fingerprints: Iterable[bytes], signing_key: int) -> Iterator[int]:
     """What is stored in place of ids, so it can never change."""
     keyed = blake2b(key=signing_key.to_bytes(8), digest_size=8)
@@ -48,6 +73,26 @@ def digests(id_fingerprints: Iterable[bytes], signing_key: int) -> Iterator[int]
         own = keyed.copy()
         own.update(one)
         yield int.from_bytes(own.digest(), signed=True)
+
+
+def id_digests(ids: Iterable[str], signing_key: int) -> Iterator[int]:
+    """Made of the plain digest that release 0.2.0 kept, so that its logins could be carried over."""
+    return digests(map(plain_digest, ids), signing_key)
+
+
+def tie_of(user_id: str, address: object, time: int) -> list[Tie]:
+    """Empty, unless it is an address that may be one person's."""
+    address = folded(normal(address.strip())) if isinstance(address, str) and address.isprintable() else ""
+    return [Tie(user_id, address, time)] if address != user_id and _is_personal(address) else []
+
+
+def _is_personal(text: str) -> bool:
+    name = re.sub(r"[-_.]", "", text.partition("@")[0])
+    return (
+        len(text) <= _LONGEST_ADDRESS
+        and bool(ADDRESS.fullmatch(text))
+        and not (is_placeholder(name) or _NO_ADDRESS.fullmatch(name))
+    )
 
 
 def is_placeholder(id_: str) -> bool:

@@ -17,7 +17,7 @@ MAX_DEPTH = 16
 MAX_ATTRIBUTE_BYTES = 64 * 1024
 MILLISECONDS_FROM = 1e11
 
-ADDRESS = re.compile(r"[^@ ]+@[^@ ]+\.[^@ ]+")
+ADDRESS = re.compile(r"[^@ ]+@[^@ .]+\.[^@ ]+")
 """An e-mail address. Other ids with an @, such as `aB3@clients`, may differ by their case alone."""
 
 _ID = re.compile(r"(?!\.\.?\Z)[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,256}")

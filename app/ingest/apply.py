@@ -5,22 +5,20 @@ from collections.abc import Generator, Sequence
 from itertools import chain, islice
 
 from app.domain import times
-from app.domain.people import link_at, linked_users
 from app.domain.vocabulary import Vocabulary
 from app.errors import InvalidError
-from app.ingest import orders
+from app.ingest import erasure, orders
 from app.ingest.changes import Change, Receipt
 from app.ingest.people import People
 from app.store import merges, rewrites
 from app.store.books import credits
 from app.store.events import ignored, keys, log
 from app.store.items import blocks, catalogue, syncing
-from app.store.rewrites import Job
 from app.store.sql import commits
 from app.store.sql.commits import Commit
 from app.store.sql.database import Database, Transaction
 from app.store.sql.head import Head
-from app.store.users import links, user_attributes
+from app.store.users import user_attributes
 
 # The keys of this many items take about 60 MB. Past that, each piece of an import looks its items up again.
 _MOST_KEYS = 500_000
@@ -47,7 +45,7 @@ def apply(
         for item_id in change.purged:
             yield from rewrites.purge_item(database, item_id)
         for user_id, asked_at in change.erased.items():
-            yield from _erase(database, user_id, asked_at)
+            yield from erasure.erase(database, user_id, asked_at)
         if change.ignored and change.ignored.counts:
             database.write(ignored.add, change.ignored.counts, change.ignored.reasons)
     return receipts
@@ -81,6 +79,8 @@ def _add(
             orders.record(transaction, change, people, vocabulary, receipt)
         if change.users or change.traits:
             _add_users(transaction, change, people, receipt)
+        if change.ties:
+            people.tie(change.ties)
     people.note_standing()
     if erased := sum(receipt.erased for receipt in receipts):
         ignored.add(transaction, {ignored.ERASED: erased}, {ignored.ERASED: ignored.ERASED_REASON})
@@ -135,11 +135,3 @@ def _add_users(transaction: Transaction, change: Change, people: People, receipt
         receipt.new_users = user_attributes.edit(transaction, patches, change.replaces, refuse)
     if traits:
         user_attributes.add_traits(transaction, traits, refuse)
-
-
-def _erase(database: Database, id_: str, asked_at: int) -> Job:
-    """Every user whom the id leads to, and then any who has it now."""
-    own = database.read(links.read_of_id, id_)
-    if not (link := link_at(own, asked_at)) or link.user_id:
-        for user_id in dict.fromkeys([*linked_users(own), id_]):
-            yield from rewrites.erase_user(database, user_id)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from app.domain.events import Entry
 from app.domain.items import Causes, ItemPatch, RetiredBy
 from app.domain.orders.facts import OrderUpdate
-from app.domain.people import Login, Traits
+from app.domain.people import Login, Tie, Traits
 from app.domain.users import UserPatch
 from app.store.sql.commits import Commit
 
@@ -50,6 +50,7 @@ class Change:
     orders: Sequence[OrderUpdate] = ()
     users: Sequence[UserPatch] = ()
     traits: Sequence[Traits] = ()
+    ties: Sequence[Tie] = ()
     take_backs: Sequence[TakeBack] = ()
     purged: Collection[str] = ()
     erased: Mapping[str, int] = field(default_factory=dict)
@@ -88,14 +89,14 @@ class Change:
     @property
     def has_edits(self) -> bool:
         of_items = self.first_heard or self.items or self.retired
-        return bool(of_items or self.logins or self.merges or self.orders or self.users or self.traits)
+        return bool(of_items or self.logins or self.merges or self.orders or self.users or self.traits or self.ties)
 
     def user_ids(self) -> set[str]:
         """All whose links may matter."""
         ids = {entry.user_id for entry in self.events}.union(self.accounts, *self.merges)
-        for part in self.orders, self.users, self.traits, self.logins:
+        for part in self.orders, self.users, self.traits, self.logins, self.ties:
             ids.update(one.user_id for one in part if one.user_id)
-        return ids.union(login.visitor_id for login in self.logins)
+        return ids.union(login.visitor_id for login in self.logins).union(tie.address for tie in self.ties)
 
 
 @dataclass(slots=True)

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from app.domain.orders.facts import OrderUpdate
+from app.domain.people import is_placeholder
 from app.domain.vocabulary import Vocabulary
 from app.errors import InvalidError
 from app.ingest import plain_orders
 from app.ingest.changes import Change, Receipt
 from app.ingest.people import People
 from app.store import postings
-from app.store.orders import orders
+from app.store.orders import buyers, orders
 from app.store.orders.book import OrderBook, Revision
 from app.store.sql.database import Transaction
 from app.store.users import links
@@ -29,6 +30,8 @@ def record(transaction: Transaction, change: Change, people: People, vocabulary:
                 raise
             change.ignored.add(update.fact.type, str(error))
         revision.replaces.update(update.replaces)
+        if update.user_id and update.fact.is_sale:
+            revision.buyers.add(update.user_id)
         if update.user_id:
             revision.user_ids.add(update.user_id)
             revision.replaces.update((update.user_id, mark) for _, mark in update.replaces)
@@ -37,7 +40,9 @@ def record(transaction: Transaction, change: Change, people: People, vocabulary:
     receipt.new_events += postings.post(transaction, changed)
     receipt.new_events += sum(_facts_gained(one) for one in changed if not one.order.is_placed)
     receipt.changed_orders += sum(any(old.is_placed for old in one.was) for one in changed)
-    orders.remove(transaction, [old.id for one in changed for old in one.was if old.id != one.order.id])
+    renamed = {old.id: one.order.id for one in changed for old in one.was if old.id != one.order.id}
+    buyers.add(transaction, [pair for one in book.revisions.values() for pair in _other_buyers(one)], renamed)
+    orders.remove(transaction, renamed)
     orders.save(transaction, [one.order for one in changed])
 
 
@@ -55,6 +60,11 @@ def _with_present_users(
             receipt.erased += update.size
         else:
             yield update._replace(user_id=user_id)
+
+
+def _other_buyers(revision: Revision) -> list[tuple[str, str]]:
+    named = revision.buyers | {old.user_id for old in revision.was if old.user_id and old.is_placed}
+    return [(revision.order.id, id_) for id_ in named if id_ != revision.order.user_id and not is_placeholder(id_)]
 
 
 def _names_in_map(update: OrderUpdate) -> list[str]:

@@ -5,9 +5,10 @@ from itertools import chain
 
 from app.domain import times
 from app.domain.events import Entry
-from app.domain.people import MOST_LINKS, Link, Login, is_crowded, link_at
+from app.domain.people import MOST_LINKS, Link, Login, Tie, is_crowded, link_at
 from app.domain.vocabulary import PURCHASE, Vocabulary
 from app.ingest.changes import Change
+from app.store import ties
 from app.store.events import keys, stored
 from app.store.events.stored import Mark
 from app.store.sql.database import Transaction
@@ -109,6 +110,11 @@ class People:
                 links.add(self._transaction, [self._link(source, Link(times.now(), False, target))])
         self._accounts.update(target for _, target in pairs)
         self.merges += pairs
+
+    def tie(self, reported: Sequence[Tie]) -> None:
+        """Creates no user, so an address that is no user's id is never stored."""
+        pairs = [one[:2] for one in reported if all(self.user_at(id_, one.time) for id_ in one[:2])]
+        ties.add(self._transaction, pairs, keys.find(self._transaction.connection, users, set(chain(*pairs))))
 
     def note_standing(self) -> None:
         """Once the users exist."""

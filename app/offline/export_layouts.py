@@ -127,7 +127,7 @@ _FORMAT_3 = _FORMAT_2.extended(
 
 # It may also have several rows of credits for one user.
 _FORMAT_4 = _FORMAT_3.without("logins").extended(
-    head=("has_links", "currency"),
+    head=("has_links", "has_ties", "currency"),
     tables={
         "runs": _columns("scope", "scope_reason"),
         "items": _columns("blocked", "retired_by", "family"),
@@ -136,6 +136,8 @@ _FORMAT_4 = _FORMAT_3.without("logins").extended(
         "results": _columns("foreign_orders", "foreign_refunds"),
         "orders": _columns("id", "number", "user_key", "time", "position", changed_at=_TIME, state=_JSON),
         "links": _columns("digest", "time", "is_login", "user_key", "erased_at"),
+        "ties": _columns("digest", "other", "user_key"),
+        "other_buyers": _columns("order_id", "digest"),
     },
 )
 

@@ -21,6 +21,7 @@ from app.store.sql.tables import (
     metadata,
     results,
     runs,
+    ties,
     users,
 )
 from app.store.training.blobs import CHUNK_BYTES
@@ -54,7 +55,7 @@ def make_way(transaction: Transaction) -> None:
     """Refuse a database that has ever held data, and clear its skipped runs and what else it has counted."""
     if transaction.head.position:
         raise ConflictError("This database is not empty. Point RATHER_DATABASE_URL at a new one.")
-    for table in runs, results, ignored_events, links:
+    for table in runs, results, ignored_events, links, ties:
         transaction.connection.execute(delete(table))
 
 

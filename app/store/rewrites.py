@@ -15,8 +15,8 @@ from app.domain.vocabulary import Vocabulary
 from app.store.books import participants
 from app.store.events import counts, keys
 from app.store.items import families
-from app.store.orders import orders
-from app.store.sql import bulk, leases
+from app.store.orders import buyers, orders
+from app.store.sql import bulk, leases, tables
 from app.store.sql.database import PAUSE_SECONDS, Database, Transaction
 from app.store.sql.head import read_head
 from app.store.sql.tables import event_types, events, users
@@ -30,6 +30,7 @@ Job = Generator[float, None, None]
 
 CHUNK = 2_000
 _POSITIONS_SCANNED = 200_000
+_ORDERS_AT_ONCE = 200
 _POLL_SECONDS = 0.1
 _AT_GIVEN_POSITIONS = bulk.one_of(events.c.position)
 
@@ -58,8 +59,7 @@ def erase_user(database: Database, user_id: str) -> Job:
         is_done = key is None or (limit is None and not leases.is_held(connection, leases.PUBLISHING))
         if key is not None:
             remove_events(transaction, find_events(connection, events.c.user_key == key, limit))
-            erased = orders.erase(transaction, key, limit, now)
-            links.suppress(transaction, {links.order_name(name): until for name, until in erased.items()})
+            _erase_orders(transaction, tables.orders.c.user_key == key, limit)
             mark_users(transaction, [key], reset=True, forget=is_done)
         if is_done:  # No sooner, since a job that was cut short must find the user again by any of their ids.
             links.erase(transaction, user_id, key, now)
@@ -69,6 +69,26 @@ def erase_user(database: Database, user_id: str) -> Job:
     while not database.write(erase, None):
         while database.read(leases.is_held, leases.PUBLISHING):
             yield _POLL_SECONDS
+
+
+def erase_orders_reported_under(database: Database, digests: Collection[int]) -> Job:
+    """Those that are now another user's, who keeps all else."""
+
+    def erase(transaction: Transaction, order_ids: Collection[str]) -> None:
+        which = tables.orders.c.id.in_(order_ids)
+        theirs = events.c.user_key.in_(select(tables.orders.c.user_key).where(which)) & events.c.order_id.in_(order_ids)
+        remove_events(transaction, find_events(transaction.connection, theirs, None), reset=True)
+        _erase_orders(transaction, which, None)
+        buyers.remove(transaction, order_ids)
+
+    while order_ids := database.read(buyers.order_ids, digests, _ORDERS_AT_ONCE):
+        database.write(erase, order_ids)
+        yield PAUSE_SECONDS
+
+
+def _erase_orders(transaction: Transaction, which: ColumnElement[bool], limit: int | None) -> None:
+    erased = orders.erase(transaction, which, limit, times.now())
+    links.suppress(transaction, {links.order_name(name): until for name, until in erased.items()})
 
 
 def purge_item(database: Database, item_id: str) -> Job:

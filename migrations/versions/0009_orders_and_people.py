@@ -11,6 +11,7 @@ down_revision = "0008"
 
 def upgrade() -> None:
     op.add_column("head", sa.Column("has_links", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("head", sa.Column("has_ties", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("head", sa.Column("currency", sa.Text()))
     op.add_column("users", sa.Column("is_account", sa.Boolean()))
     op.add_column("users", sa.Column("trait_times", sa.Text()))
@@ -39,6 +40,18 @@ def upgrade() -> None:
         sa.Column("erased_at", sa.BigInteger()),
     )
     op.create_index("links_by_user", "links", ["user_key"])
+    op.create_table(
+        "ties",
+        sa.Column("digest", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("other", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("user_key", sa.Integer()),
+    )
+    op.create_table(
+        "other_buyers",
+        sa.Column("order_id", sa.Text(), primary_key=True),
+        sa.Column("digest", sa.BigInteger(), primary_key=True, autoincrement=False),
+    )
+    op.create_index("other_buyers_by_digest", "other_buyers", ["digest"])
     op.execute(f"INSERT INTO links SELECT visitor_digest, {UNKEYED}, true, user_key, NULL FROM logins")
     op.drop_table("logins")
     settle_orders_and_people(op.get_bind())

@@ -215,3 +215,73 @@ def test_an_address_is_one_user_in_any_letter_case(api, cli, file):
     assert [one["item_id"] for one in api.call("POST", "/recommendations", {"user_id": asked})["items"]] == ["cup"]
     api.call("DELETE", f"/users/{asked}")
     assert {user["id"] for user in cli.rows("users")} == {"aB@clients", "ab@clients"}
+
+
+CUSTOMERS = (
+    "Customer ID,First Name,Email,Accepts Email Marketing,Total Spent,Tags\n'700555,Ana,Ana@shop.example,no,5,a\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "asked"), [("identify", "700555"), ("identify", "ana@shop.example"), ("file", "700555")]
+)
+def test_a_number_and_its_address_are_exported_and_erased_together(rather, source, asked, file):
+    api = rather.open()
+
+    def send_everything():
+        if source == "file":
+            rather.run("import-users", file(CUSTOMERS))
+        else:
+            send(api, identify("700555", email=" Ana@shop.example"))
+        api.like("ana@shop.example", "jug", type="purchase", order_id=1, timestamp=T)
+        send(api, view("mug", user="700555"))
+
+    send_everything()
+    person = api.read(f"/users/{asked}/export")
+    assert {person["user_id"], *person["tied_user_ids"]} == {"700555", "ana@shop.example"}
+    assert (len(person["interactions"]), len(person["orders"]), items_of(api, "700555")) == (2, 1, ["mug"])
+
+    api.call("DELETE", f"/users/{asked}")
+    send_everything()
+
+    assert [api.get(f"/users/{id_}/export").status_code for id_ in ("700555", "ana@shop.example")] == [404, 404]
+
+
+def test_a_tied_address_is_not_stored_and_stays_erased(api, cli):
+    send(api, identify("1", email="ana@shop.example"))
+    assert [user["id"] for user in cli.rows("users")] == ["1"]
+    send(api, {"type": "delete", "userId": "1"})
+    assert api.like("ana@shop.example", "mug", timestamp=T)["erased"] == 1
+    assert cli.rows("ties") == []
+
+
+def test_a_shared_or_placeholder_address_takes_nobody_along(api):
+    shared = [identify(f"s{n}", email="office@shop.example") for n in range(5)]
+    clerk = [identify("till", email=f"c{n}@shop.example") for n in range(5)]
+    couple = [identify(id_, email="home@shop.example") for id_ in ("ana", "bo")]
+    send(api, *shared, *clerk, *couple, identify("cy", email="no-email@shop.example"))
+    send(api, identify(None, "v1", email="c0@shop.example"))
+    kept = ["s1", "s2", "s3", "s4", "c0@shop.example", "bo", "cy"]
+    api.send([{"user_id": id_, "item_id": "mug"} for id_ in kept])
+
+    for id_ in "s0", "office@shop.example", "till", "ana", "no-email@shop.example", "v1":
+        api.call("DELETE", f"/users/{id_}")
+
+    assert [id_ for id_ in kept if items_of(api, id_)] == kept
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_erasure_reaches_an_order_that_was_reported_under_the_id(rather, step):
+    api = rather.open()
+    reports = [
+        lambda: api.like("ana@shop.example", "jug", type="purchase", order_id=1, timestamp=T),
+        lambda: api.call("PUT", "/orders/1", {"user_id": "700555", "lines": [{"item_id": "jug"}]}),
+    ]
+    api.like("700555", "mug")
+    for report in reports[::step]:
+        report()
+
+    api.call("DELETE", "/users/ana@shop.example")
+
+    assert reports[1]()["erased"]
+    assert (api.get("/orders/1").status_code, items_of(api, "700555")) == (404, ["mug"])

@@ -1,5 +1,6 @@
 """A person as a whole: merging their ids, handing over all that is held about them, and erasing it."""
 
+from collections import ChainMap
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Literal, TypeVar
@@ -21,7 +22,7 @@ from app.store import history
 from app.store.books import participants
 from app.store.shelves import experiments
 from app.store.sql.database import Connection
-from app.store.users import links, user_attributes
+from app.store.users import links, persons, user_attributes
 
 Row = TypeVar("Row")
 Place = tuple[int, ...] | None
@@ -48,6 +49,8 @@ class Participation(TypedDict):
 
 class Person(TypedDict):
     user_id: str
+    tied_user_ids: list[str]
+    """Users whom a source gave as the same person. What is held about them is included."""
     attributes: dict[str, Any]
     other_ids: list[OtherId]
     experiments: list[Participation]
@@ -64,13 +67,13 @@ async def merge_users(user_id: UserId, body: Merge, service: Service) -> None:
 
 @router.get("/users/{user_id}/export")
 async def export_user(user_id: UserId, service: Service) -> Person:
-    """All that is held about the user who has this id, or else whom it was last merged into."""
+    """All that is held about the user who has this id or whom it was last merged into, and about those tied to them."""
     await service.tracker.flush_exposures()
     person = await service.database.read(_find, user_id)
-    user_id = person["user_id"]
-    person["orders"] = await _every_page(service, orders.read_page, user_id)
-    events = await _every_page(service, history.newest_first, user_id)
-    person["interactions"] = [describe_event(user_id, event, details=False) for event in events]
+    for one in person["user_id"], *person["tied_user_ids"]:
+        person["orders"] += await _every_page(service, orders.read_page, one)
+        events = await _every_page(service, history.newest_first, one)
+        person["interactions"] += [describe_event(one, event, details=False) for event in events]
     return person
 
 
@@ -81,30 +84,38 @@ async def erase_user(user_id: Id, service: Service) -> None:
 
 
 def _find(connection: Connection, id_: str) -> Person:
-    linked = linked_users(links.read_of_id(connection, id_))
-    for user_id in id_, *linked:
-        found, seats = user_attributes.read(connection, [user_id]), participants.read(connection, [user_id]).values()
-        if found or seats:
-            named = {one.key: one for one in experiments.newest_first(connection)}
-            return {
-                "user_id": user_id,
-                "attributes": found.get(user_id, {}),
-                "other_ids": [
-                    {"kind": "login" if link.is_login else "merge", "timestamp": times.to_datetime(link.time)}
-                    for link in links.read_of_user(connection, user_id)
-                ],
-                "experiments": [
-                    {
-                        "experiment": named[seat.experiment].name,
-                        "variant": from_json(named[seat.experiment].variants)[seat.variant]["name"],
-                        "joined_at": times.to_datetime(seat.joined_at),
-                    }
-                    for seat in seats
-                ],
-                "orders": [],
-                "interactions": [],
+    own = _known(connection, [id_, *linked_users(links.read_of_id(connection, id_))])[:1]
+    user_ids = own + _known(connection, persons.ids_of(connection, [id_, *own]).tied_users)
+    if not user_ids:
+        raise NotFoundError(f"user_id: nothing is stored about the user {id_!r}.")
+    attributes = user_attributes.read(connection, user_ids)
+    named = {one.key: one for one in experiments.newest_first(connection)}
+    return {
+        "user_id": user_ids[0],
+        "tied_user_ids": user_ids[1:],
+        "attributes": dict(ChainMap(*(attributes.get(user_id, {}) for user_id in user_ids))),
+        "other_ids": [
+            {"kind": "login" if link.is_login else "merge", "timestamp": times.to_datetime(link.time)}
+            for user_id in user_ids
+            for link in links.read_of_user(connection, user_id)
+        ],
+        "experiments": [
+            {
+                "experiment": named[seat.experiment].name,
+                "variant": from_json(named[seat.experiment].variants)[seat.variant]["name"],
+                "joined_at": times.to_datetime(seat.joined_at),
             }
-    raise NotFoundError(f"user_id: nothing is stored about the user {id_!r}.")
+            for seat in participants.read(connection, user_ids).values()
+        ],
+        "orders": [],
+        "interactions": [],
+    }
+
+
+def _known(connection: Connection, ids: list[str]) -> list[str]:
+    seated = {user_id for user_id, _ in participants.read(connection, ids)}
+    known = seated | user_attributes.read(connection, ids).keys()
+    return [id_ for id_ in ids if id_ in known]
 
 
 async def _every_page(

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from app.domain import times
+from app.domain.people import Tie, tie_of
 from app.domain.users import UserPatch
 from app.errors import InvalidError
 from app.ingest.apply import apply_now
@@ -16,8 +18,18 @@ from app.ingest.files.table import Table, errors_named_after
 from app.store.sql.database import Database, give_way
 
 
-class UserImport(PatchImport[UserPatch]):
-    patch_type = UserPatch
+class UserRow(UserPatch):
+    """A known export may say that a number and an e-mail address are one customer's."""
+
+    customer_number: str | None = None
+    customer_address: str | None = None
+
+    def ties(self) -> list[Tie]:
+        return tie_of(self.customer_number, self.customer_address, times.UNTIMED) if self.customer_number else []
+
+
+class UserImport(PatchImport[UserRow]):
+    patch_type = UserRow
     id_field = "user_id"
 
     def __init__(self, scratch: Scratch, path: Path, options: Options, reporter: Reporter) -> None:
@@ -36,7 +48,9 @@ class UserImport(PatchImport[UserPatch]):
         return f"{self.size:,} users"
 
     def _store_chunk(self, database: Database, chunk: Sequence[Staged]) -> int:
-        receipt = apply_now(database, Change(users=self._patches(chunk), users_are_untimed=True))
+        rows = self._patches(chunk)
+        ties = [tie for row in rows for tie in row.ties()]
+        receipt = apply_now(database, Change(users=rows, ties=ties, users_are_untimed=True))
         self.erased += receipt.erased
         give_way()
         return receipt.new_users

@@ -6,13 +6,13 @@ from app.domain.events import Entry, as_storable, fingerprint
 from app.domain.money import Totals, currency_named
 from app.domain.orders.facts import Buyer, Fact, Kind, Line, OrderUpdate, Source, combined, kind_of
 from app.domain.orders.trackers import Tracked
-from app.domain.people import Login, Traits, is_placeholder
+from app.domain.people import Login, Tie, Traits, is_placeholder, tie_of
 from app.domain.values import folded, parse_attributes
 from app.domain.vocabulary import Vocabulary
 from app.ingest.changes import Change, Ignored
 from app.ingest.segment import fields
 from app.ingest.segment.fields import Message, Moment
-from app.ingest.segment.traits import TraitList
+from app.ingest.segment.traits import TraitList, all_traits
 
 
 class Batch:
@@ -22,6 +22,7 @@ class Batch:
         self._orders: list[OrderUpdate] = []
         self._logins: list[Login] = []
         self._traits: list[Traits] = []
+        self._ties: list[Tie] = []
         self._erased: dict[str, int] = {}
         self._accounts: set[str] = set()
         self._visitors: set[str] = set()
@@ -55,6 +56,7 @@ class Batch:
             events=self._events,
             orders=self._orders,
             traits=self._traits,
+            ties=self._ties,
             erased=self._erased,
             accounts=self._accounts,
             visitors=self._visitors,
@@ -142,6 +144,8 @@ class Batch:
         user_id = self._user(message)
         visitor_id = fields.real_id(message, "anonymousId")
         time = self._moment(message, user_id, visitor_id).time
+        if _account_id(message):  # A visitor may type anyone's address.
+            self._ties += tie_of(user_id, all_traits(message).get("email"), time)
         # An account with no login is stored also with no traits, so that no later alias takes it for a visitor.
         if (traits := self._trait_list.kept(message)) or not visitor_id:
             try:

@@ -22,13 +22,17 @@ class TraitList:
 
     def kept(self, message: Message) -> dict[str, Any]:
         """An object under a harmless name may hold anything, so it is kept only if the shop has asked for it."""
-        traits = member(member(message, "context"), "traits") | member(message, "traits")
+        traits = all_traits(message)
         places = {name: value for name, value in member(traits, "address").items() if _plain(name) in _PLACES}
         return {
             name: value
             for name, value in (places | traits).items()
             if _plain(name) in self._added or (_plain(name) in _HARMLESS and not isinstance(value, dict | list))
         }
+
+
+def all_traits(message: Message) -> Message:
+    return member(member(message, "context"), "traits") | member(message, "traits")
 
 
 def _plain(name: str) -> str:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Insert, Table, Text, cast, func, insert, sele
 from app.domain.events import DEFAULT_TYPE, MAX_TYPES
 from app.domain.vocabulary import Vocabulary
 from app.errors import InvalidError
+from app.store import ties
 from app.store.events import counts
 from app.store.sql import bulk
 from app.store.sql.database import Transaction
@@ -27,8 +28,10 @@ def find(connection: Connection, table: Table, ids: Collection[str]) -> dict[str
 
 
 def of_users(transaction: Transaction, ids: Collection[str]) -> dict[str, int]:
-    head = transaction.head
-    keys, head.user_keys = _find_or_add(transaction.connection, users, ids, head.user_keys)
+    head, first_new = transaction.head, transaction.head.user_keys
+    keys, head.user_keys = _find_or_add(transaction.connection, users, ids, first_new)
+    if head.has_ties and head.user_keys > first_new:
+        ties.note_users(transaction, {id_: key for id_, key in keys.items() if key >= first_new})
     return keys
 
 

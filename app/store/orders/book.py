@@ -23,6 +23,8 @@ class Revision:
     """Those that it does, by position."""
     user_ids: set[str] = field(default_factory=set)
     """Any others that its events may be stored under."""
+    buyers: set[str] = field(default_factory=set)
+    """Those whom this write's sales name."""
 
 
 class OrderBook:
@@ -56,6 +58,7 @@ class OrderBook:
                 order.absorb(self._orders.pop(name))
                 revision.was += other.was
                 revision.replaces |= other.replaces
+                revision.buyers |= other.buyers
         if update.number:
             self._numbers.setdefault(update.number, order)
         return revision

@@ -4,13 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import Connection, bindparam, delete, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, tuple_, update
 
 from app.domain import times
 from app.domain.orders.facts import Fact, Kind, Line, Source
 from app.domain.orders.order import Claim, Order
 from app.domain.people import FOREVER
 from app.store.events import keys
+from app.store.orders import buyers
 from app.store.sql import bulk, pages
 from app.store.sql.database import Transaction
 from app.store.sql.tables import items, orders, users
@@ -72,6 +73,7 @@ def save(transaction: Transaction, changed: Sequence[Order]) -> None:
 def remove(transaction: Transaction, order_ids: Collection[str]) -> None:
     if order_ids:
         transaction.connection.execute(delete(orders).where(bulk.one_of(orders.c.id, order_ids)))
+        buyers.remove(transaction, order_ids)
 
 
 def pass_on(transaction: Transaction, owners: Mapping[int, int]) -> None:
@@ -79,9 +81,9 @@ def pass_on(transaction: Transaction, owners: Mapping[int, int]) -> None:
     transaction.connection.execute(_PASS_ON, [{"source": old, "target": new} for old, new in owners.items()])
 
 
-def erase(transaction: Transaction, user_key: int, limit: int | None, now: int) -> dict[str, int]:
-    """Remove this user's orders. Returns the names to suppress, each with the time up to which that holds."""
-    query = select(*orders.c["id", "number", "time"], orders.c.state.is_(None)).where(orders.c.user_key == user_key)
+def erase(transaction: Transaction, which: ColumnElement[bool], limit: int | None, now: int) -> dict[str, int]:
+    """Remove these orders. Returns the names to suppress, each with the time up to which that holds."""
+    query = select(*orders.c["id", "number", "time"], orders.c.state.is_(None)).where(which)
     rows = transaction.connection.execute(query.limit(limit)).all()
     remove(transaction, [row.id for row in rows])
     # What a release stored as a purchase's event id may be no order's, and one day be given to somebody else's.
@@ -96,9 +98,8 @@ def changed_before(connection: Connection, time: int, after_id: str, limit: int)
 
 def expire(transaction: Transaction, order_ids: Collection[str], time: int) -> None:
     """Those of the orders that have not changed since."""
-    transaction.connection.execute(
-        delete(orders).where(bulk.one_of(orders.c.id, order_ids), orders.c.changed_at < time)
-    )
+    query = select(orders.c.id).where(bulk.one_of(orders.c.id, order_ids), orders.c.changed_at < time)
+    remove(transaction, transaction.connection.scalars(query).all())
 
 
 def _json(order: Order) -> str:

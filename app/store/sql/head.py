@@ -37,6 +37,8 @@ class Head:
     """Rises with each write of the bookkeeping, so that a process can tell when another has got in first."""
     has_links: bool
     """Whether the map of ids has any entry. Until then, no write looks into it."""
+    has_ties: bool
+    """Whether any id has been tied to another, or to another user's order."""
     currency: str | None
     """The first that any event had."""
 

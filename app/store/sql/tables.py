@@ -50,6 +50,7 @@ head = Table(
     Column("booked_rules", BigInteger, nullable=False, server_default="0"),
     Column("bookings", BigInteger, nullable=False, server_default="0"),
     Column("has_links", Boolean, nullable=False, server_default=false()),
+    Column("has_ties", Boolean, nullable=False, server_default=false()),
     Column("currency", Text),
 )
 
@@ -159,6 +160,24 @@ orders = Table(
     Column("state", Text),
     Index("orders_by_number", "number"),
     Index("orders_by_user", "user_key", "time", "position"),
+)
+
+# Two rows for each pair of ids that are one person's. `user_key` is that of the last user to have the first id.
+ties = Table(
+    "ties",
+    metadata,
+    Column("digest", BigInteger, primary_key=True, autoincrement=False),
+    Column("other", BigInteger, primary_key=True, autoincrement=False),
+    Column("user_key", Integer),
+)
+
+# The digests of the ids that an order was reported under, other than its user's.
+other_buyers = Table(
+    "other_buyers",
+    metadata,
+    Column("order_id", Text, primary_key=True),
+    Column("digest", BigInteger, primary_key=True, autoincrement=False),
+    Index("other_buyers_by_digest", "digest"),
 )
 
 # Segment's messages that were of no use, by their event's name, and what came again for erased users.

@@ -1,12 +1,11 @@
 """The map of ids: whom each visitor, merged user and erased id stands for. It holds keyed digests, and no id."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection, bindparam, delete, select, update
 
-from app.domain.events import plain_digest
-from app.domain.people import FOREVER, Link, digests
+from app.domain.people import FOREVER, Link, id_digests
 from app.domain.values import folded
 from app.store.events import keys
 from app.store.sql import bulk
@@ -28,12 +27,23 @@ def order_name(order_id: str) -> str:
 
 def read(connection: Connection, head: Head, ids: Collection[str]) -> dict[str, list[Link]]:
     """The links of those ids that have any, oldest first."""
-    found = defaultdict[str, list[Link]](list)
-    if head.has_links and ids:
-        named = dict(zip(_digests(ids, head), ids, strict=True))
-        for digest, *link in connection.execute(_OF_DIGESTS, bulk.values_parameter(named)):
-            found[named[digest]].append(Link(*link))
-    return {id_: sorted(own, key=lambda link: link.time) for id_, own in found.items()}
+    if not (head.has_links and ids):
+        return {}
+    named = dict(zip(id_digests(ids, head.signing_key), ids, strict=True))
+    return {named[digest]: own for digest, own in read_digests(connection, named).items()}
+
+
+def read_digests(connection: Connection, digests: Collection[int]) -> dict[int, list[Link]]:
+    found = defaultdict[int, list[Link]](list)
+    for digest, *link in connection.execute(_OF_DIGESTS, bulk.values_parameter(digests)):
+        found[digest].append(Link(*link))
+    return {digest: sorted(own, key=lambda link: link.time) for digest, own in found.items()}
+
+
+def merged_into(connection: Connection, user_ids: Collection[str]) -> Sequence[int]:
+    """The digests of the ids that were, but not of those that logged in: they may be a shared computer's."""
+    theirs = links.c.user_key.in_(select(users.c.key).where(bulk.one_of(users.c.id, user_ids)))
+    return connection.scalars(select(links.c.digest).where(theirs, ~links.c.is_login)).all()
 
 
 def read_of_id(connection: Connection, id_: str) -> list[Link]:
@@ -53,7 +63,7 @@ def add(transaction: Transaction, new: Collection[tuple[str, Link]]) -> None:
         user_keys = keys.of_users(transaction, dict.fromkeys(link.user_id for _, link in new if link.user_id))
         rows = {
             (digest, link.time): (link.is_login, user_keys.get(link.user_id or ""), link.erased_at)
-            for digest, (_, link) in zip(_digests((id_ for id_, _ in new), head), new, strict=True)
+            for digest, (_, link) in zip(id_digests((id_ for id_, _ in new), head.signing_key), new, strict=True)
         }
         bulk.put(transaction.connection, links, [(*key, *rest) for key, rest in rows.items()])
         head.has_links = True
@@ -69,12 +79,12 @@ def fold(transaction: Transaction, written: Iterable[str]) -> None:
 
 
 def remove(transaction: Transaction, id_: str, link: Link) -> None:
-    [digest] = _digests([id_], transaction.head)
+    [digest] = id_digests([id_], transaction.head.signing_key)
     transaction.connection.execute(delete(links).filter_by(digest=digest, time=link.time))
 
 
 def end_logins(transaction: Transaction, ids: Iterable[str]) -> None:
-    theirs = bulk.one_of(links.c.digest, _digests(ids, transaction.head))
+    theirs = bulk.one_of(links.c.digest, id_digests(ids, transaction.head.signing_key))
     transaction.connection.execute(delete(links).where(theirs, links.c.is_login, links.c.erased_at.is_(None)))
 
 
@@ -96,6 +106,6 @@ def suppress(transaction: Transaction, until: Mapping[str, int]) -> None:
     add(transaction, [(id_, Link(FOREVER, False, None, time)) for id_, time in until.items()])
 
 
-def _digests(ids: Iterable[str], head: Head) -> Iterator[int]:
-    """Made of the plain digest that release 0.2.0 kept, so that its logins could be carried over."""
-    return digests(map(plain_digest, ids), head.signing_key)
+def suppress_digests(transaction: Transaction, digests: Collection[int], until: int) -> None:
+    bulk.put(transaction.connection, links, [(digest, FOREVER, False, None, until) for digest in digests])
+    transaction.head.has_links = True

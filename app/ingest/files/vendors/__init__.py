@@ -20,6 +20,8 @@ An export of events may have four fields more than other files.
                            `is_whole`, `is_cancelled`, `refunded_share`, and its totals (app/domain/money.py)
     tracker_call           JSON for an identify or alias call, as Segment would send it
     written_user_id        the user's cell as it stands, under which a release has stored the row
+
+An export of users may have `customer_number` and `customer_address`, which are tied as one person's.
 """
 
 import re
