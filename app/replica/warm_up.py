@@ -21,6 +21,7 @@ from app.ranking.reranking.variant_choice import liked_sizes, variants_of
 from app.ranking.scoring.explanation import explain, history_terms
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.scoring.similar import similarities
+from app.ranking.signals.content.signal import Content
 from app.ranking.signals.registry import SIGNALS
 from app.ranking.signals.signal import OPEN_GATE
 from app.ranking.signals.state import LiveState
@@ -44,6 +45,7 @@ def warm_up() -> None:
     rows, _ = scorer.rank(profile, 1, profile.summary.seen)
     explain(scorer, profile, history_terms(scorer, profile), rows, scorer.parts(profile, rows), {})
     similarities(scorer, 0)
+    scorer.state[Content].sources(profile, rows)
     baskets = Baskets(Lines.of(history).merged(Lines.of(history)))
     baskets.buyers(0)
     baskets.complements(0)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import rel_entr
 
 from app.domain.times import DAY, UNTIMED
 from app.ranking.data.events import Events, Floats, Rows
@@ -17,6 +18,8 @@ _FEWEST_USERS = 2  # So that no one user makes a pair.
 # These bound the work for one item: its latest baskets, and the lines on either side of it in each.
 _MOST_BASKETS, _REACH = 1000, 200
 _SHARE_WITH_PAIRS = 0.1
+# An item in this share of other baskets is common. It may be on the page of one item in so many by luck.
+_COMMON, _PAGES_PER_FLUKE, _LEAST_LIFT = 0.1, 100, 1.5
 _HALF_LIFE = 60 * DAY
 
 
@@ -92,7 +95,8 @@ class Baskets:
         """The items that share this one's baskets more often than chance explains, and the strength of each tie.
 
         Chance is a binomial draw at the item's overall frequency. The more items are tested, the more standard
-        deviations one must stand above that, so that a best-seller seldom gets in by luck.
+        deviations one must stand above that. What is in every order has many chances to get in by luck, so it must
+        also be far from its usual share.
         Each user adds to a tie once, by their latest such basket, which counts for less the larger and older it is.
         """
         lines = self._lines
@@ -106,7 +110,13 @@ class Baskets:
         chances = self._frequencies[rows] / self._count
         expected = len(own) * chances
         deviations = np.sqrt(np.log(max(len(rows), 1)) * expected * (1 - chances))
-        rows = rows[baskets[rows] >= expected + deviations]
+        shares = baskets[rows] / max(len(own), 1)
+        # By Chernoff's bound, the chance of such a share is at most exp(-surprise).
+        surprise = len(own) * (rel_entr(shares, chances) + rel_entr(1 - shares, 1 - chances))
+        pages = min(np.count_nonzero(self._frequencies), _PAGES_PER_FLUKE)
+        is_unusual = (np.exp(-surprise) * pages <= 1) & (shares >= _LEAST_LIFT * chances)
+        is_rare_elsewhere = self._frequencies[rows] - baskets[rows] <= _COMMON * (self._count - len(own))
+        rows = rows[(baskets[rows] >= expected + deviations) & (is_unusual | is_rare_elsewhere)]
         return rows, ties[rows]
 
 

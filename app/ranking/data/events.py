@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from app.domain.items import VECTOR_DTYPE, Listing
 from app.domain.times import UNTIMED
-from app.ranking.data.tokens import Tokens, item_tokens
+from app.ranking.data.descriptions import Descriptions, item_tokens
 
 Rows = NDArray[np.int32]
 Floats = NDArray[np.float32]
@@ -93,7 +93,7 @@ class ItemFeatures:
     rows: Rows
     categories: Sequence[Sequence[str]]
     vectors: Floats
-    tokens: Tokens = field(default_factory=Tokens.of)
+    tokens: Descriptions = field(default_factory=Descriptions.of)
     with_vector: Rows | None = None
     """For each of `vectors`, its item's place in `rows`. None if every item has one."""
 
@@ -103,7 +103,7 @@ class ItemFeatures:
         rows: list[int] = []
         categories, vectors, with_vector = [], bytearray(), []
 
-        def describe(row: int, listing: Listing) -> tuple[int, list[int]]:
+        def describe(row: int, listing: Listing) -> tuple[int, dict[int, int]]:
             if listing.vector and len(listing.vector) == vector_length * VECTOR_DTYPE.itemsize:
                 vectors.extend(listing.vector)
                 with_vector.append(len(rows))
@@ -111,7 +111,7 @@ class ItemFeatures:
             categories.append(listing.categories)
             return row, item_tokens(listing)
 
-        tokens = Tokens.of(starmap(describe, listings))
+        tokens = Descriptions.of(starmap(describe, listings))
         matrix = np.frombuffer(vectors, VECTOR_DTYPE).reshape(len(with_vector), vector_length)
         return cls(np.array(rows, np.int32), categories, matrix, tokens, np.array(with_vector, np.int32))
 

@@ -9,7 +9,8 @@ from app.domain.times import DAY, SECOND, UNTIMED
 from app.ranking.data.events import Events, Floats, Kind, Rows
 from app.ranking.kernels.jit import kernel
 
-RECENT_ITEMS = 20
+# Co-visits lead on from so many of the latest items, and descriptions are compared with so many.
+RECENT_ITEMS, LIKED_ITEMS = 20, 200
 MINUTE = 60 * SECOND
 # Events closer together than this belong to one visit: web analytics' usual end of a session.
 VISIT_GAP = 30 * MINUTE
@@ -23,8 +24,10 @@ class HistorySummary(NamedTuple):
     seen: Rows  # Sorted, like the next two.
     disliked: Rows
     returned: Rows
-    recent: Rows  # The latest items that are liked, newest first.
-    lags: Rows  # Of those.
+    liked: Rows  # The latest items that are liked, newest first.
+    liked_lags: Rows
+    recent: Rows  # The first of those.
+    lags: Rows
     strengths: Floats  # Of the strongest event on each of those.
     last_time: int
     timestamps: int  # At how many distinct times something was chosen.
@@ -50,7 +53,7 @@ def _summarise(
     kinds: NDArray[np.int8],
     by_item: NDArray[np.intp],
     by_time: NDArray[np.intp],
-) -> tuple[Rows, Rows, Rows, Rows, Rows, Floats, int, int, int]:
+) -> tuple[Rows, Rows, Rows, Rows, Rows, Rows, Rows, Floats, int, int, int]:
     seen, places = _distinct(items, kinds, by_item, _POSITIVE)
     disliked, returned = _distinct(items, kinds, by_item, _DISLIKE)[0], _distinct(items, kinds, by_item, _CANCELLED)[0]
     lags, strongest = np.full(len(seen), -1, np.int32), np.zeros(len(seen), np.float32)
@@ -66,7 +69,20 @@ def _summarise(
             strongest[place] = max(strongest[place], strengths[event])
             visit_size += in_visit
     latest = _latest(seen, lags, disliked)
-    return seen, disliked, returned, seen[latest], lags[latest], strongest[latest], last_time, lag + 1, visit_size
+    recent = latest[:RECENT_ITEMS]
+    return (
+        seen,
+        disliked,
+        returned,
+        seen[latest],
+        lags[latest],
+        seen[recent],
+        lags[recent],
+        strongest[recent],
+        last_time,
+        lag + 1,
+        visit_size,
+    )
 
 
 @kernel
@@ -85,7 +101,7 @@ def _distinct(items: Rows, kinds: NDArray[np.int8], by_item: NDArray[np.intp], k
 @kernel
 def _latest(seen: Rows, lags: Rows, disliked: Rows) -> NDArray[np.intp]:
     """The places of the liked items with the smallest lags, by insertion into a short sorted list."""
-    places, count, next_disliked = np.empty(RECENT_ITEMS + 1, np.intp), 0, 0
+    places, count, next_disliked = np.empty(LIKED_ITEMS + 1, np.intp), 0, 0
     for place in range(len(seen)):
         while next_disliked < len(disliked) and disliked[next_disliked] < seen[place]:
             next_disliked += 1
@@ -93,5 +109,5 @@ def _latest(seen: Rows, lags: Rows, disliked: Rows) -> NDArray[np.intp]:
             at = count
             while at and lags[places[at - 1]] > lags[place]:
                 places[at], at = places[at - 1], at - 1
-            places[at], count = place, min(count + 1, RECENT_ITEMS)
+            places[at], count = place, min(count + 1, LIKED_ITEMS)
     return places[:count]

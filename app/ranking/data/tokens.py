@@ -1,4 +1,4 @@
-"""Titles, categories and attributes as hashed tokens. Hashing needs no vocabulary, so a new word counts at once."""
+"""Words and attributes as hashed tokens. Hashing needs no vocabulary, so a new word counts at once."""
 
 import math
 import re
@@ -12,15 +12,10 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from app.domain.items import Listing
-from app.domain.products import FAMILY
-
 Hashes = NDArray[np.uint32]
 
-MOST_TOKENS = 64  # Of one item or user.
-_MOST_TITLE_WORDS = 32
-# An attribute's text is one value up to this length, and prose beyond it, of which only the start is read.
-_LONGEST_VALUE, _LONGEST_PROSE = 64, 1000
+MOST_TOKENS = 64  # Of one user.
+_LONGEST_PROSE = 1000  # Characters. Only the start of a longer text is read.
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words.
 _UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+)")
 _BANDS_PER_DOUBLING = 2
@@ -41,36 +36,17 @@ class Tokens(NamedTuple):
         return cls(np.array(rows, np.int32), np.array(hashes, np.uint32))
 
 
-def item_tokens(listing: Listing) -> list[int]:
-    """An item's numbers and flags are left out: prices and stock change too often to describe it.
-
-    So is its family, which no other product can share.
-    """
-
-    def texts() -> Iterator[str]:
-        yield from islice(_words(listing.title or ""), _MOST_TITLE_WORDS)
-        yield from (f"category={name.casefold()}" for name in listing.categories)
-        values = ((name, value) for name, value in _members(listing.attributes) if isinstance(value, str))
-        plain = list(
-            islice(((name, value) for name, value in values if name != FAMILY and "://" not in value), MOST_TOKENS)
-        )
-        yield from (f"{name}={value.casefold()}" for name, value in plain if len(value) <= _LONGEST_VALUE)
-        yield from (word for _, value in plain if len(value) > _LONGEST_VALUE for word in _words(value))
-
-    return _hashed(texts())
-
-
 def user_tokens(attributes: Mapping[str, Any]) -> list[int]:
     """A number also gives its band, so that ages of 33 and 38 have a token in common."""
 
     def texts() -> Iterator[str]:
-        for name, value in _members(attributes):
+        for name, value in members(attributes):
             is_whole = isinstance(value, float) and value.is_integer()
             yield f"{name}={str(int(value) if is_whole else value).casefold()}"
             if not isinstance(value, str | bool) and value > 0:
                 yield f"{name}~{math.floor(_BANDS_PER_DOUBLING * math.log2(value))}"
 
-    return _hashed(texts())
+    return sorted(set(map(hashed, islice(texts(), MOST_TOKENS))))
 
 
 class _Separators(dict[int, int]):
@@ -83,14 +59,14 @@ class _Separators(dict[int, int]):
 _SEPARATORS = _Separators()
 
 
-def _words(text: str) -> Iterator[str]:
+def words(text: str) -> Iterator[str]:
     """Scripts without spaces give overlapping pairs of characters, as search engines index them."""
     plain = unicodedata.normalize("NFKC", text[:_LONGEST_PROSE]).casefold().translate(_SEPARATORS)
     for number, run in enumerate(_UNSPACED.split(plain)):
         yield from (run[n : n + 2] for n in range(max(len(run) - 1, 1))) if number % 2 else run.split()
 
 
-def _members(attributes: Mapping[str, Any]) -> Iterator[tuple[str, str | float]]:
+def members(attributes: Mapping[str, Any]) -> Iterator[tuple[str, str | float]]:
     """Lists come last, so that a long one crowds out no single value."""
     for name, value in sorted(islice(attributes.items(), MOST_TOKENS), key=lambda pair: isinstance(pair[1], list)):
         for member in value[:MOST_TOKENS] if isinstance(value, list) else [value]:
@@ -98,5 +74,5 @@ def _members(attributes: Mapping[str, Any]) -> Iterator[tuple[str, str | float]]
                 yield name, member
 
 
-def _hashed(texts: Iterable[str]) -> list[int]:
-    return sorted({crc32(text.encode(errors="replace")) for text in islice(texts, MOST_TOKENS)})
+def hashed(text: str) -> int:
+    return crc32(text.encode(errors="replace"))

@@ -1,41 +1,62 @@
-"""Item-to-item similarity: by factors, by description and by co-visits, each as far as it can be trusted."""
+"""An item's substitutes: by description, by factors and by co-visits, each as far as its evidence goes."""
 
 import numpy as np
 
-from app.ranking.data.events import Events, Floats
+from app.ranking.data.events import Events, Floats, Rows
 from app.ranking.data.history import HistorySummary
 from app.ranking.scoring.scorer import Scorer
+from app.ranking.signals.content import search
+from app.ranking.signals.content.index import TokenIndex
 from app.ranking.signals.content.signal import Content
 from app.ranking.signals.covisits.signal import Covisits
 
-# The weights of the factors' cosine, the description's and the co-visits'. The factors already hold the co-visits of
-# an item that was trained on. For any other they are a guess from its features, which real co-visits overrule.
-_TRAINED, _UNTRAINED = (1.0, 0.25, 0.0), (0.5, 1.0, 2.0)
+# Weights beside the description's 1. Factors find complements as much as substitutes, so they get less even for an
+# item with many users. For an item with none they are a guess from its features, which real co-visits overrule.
+_FACTORS, _COVISITS = 0.5, 1.0
+_DOUBT = 0.5  # The most that factors can take from a likeness of descriptions.
+_HALF_USERS = 10  # An item's trained factors get half their weight from so many users.
 # Evidence of this much counts as half a perfect match: about what five users' co-visits give.
 _HALF_COVISITS = 5.0
+# The word for a kind of thing is common, and a pattern's name or a model's number is rare. So rarity counts for less.
+_RARITY = 0.5
+_DESCRIBED_ALIKE, _CLOSEST = 400, 10
 
 
 def similarities(scorer: Scorer, row: int) -> Floats | None:
-    """Every item's similarity to this one, up to 1, or None when nothing is known of it."""
-    itself, vectors = np.array([row], np.int32), scorer.taste.vectors
+    """Every item's similarity to this one, up to about 1, or None when nothing is known of it."""
+    itself, vectors, users = np.array([row], np.int32), scorer.taste.vectors, scorer.popularity()
     is_trained = scorer.model and scorer.model.factors.known[row : row + 1].any()
-    by_factors, by_content, by_covisits = _TRAINED if is_trained else _UNTRAINED
     scores, total = np.zeros(scorer.item_count, np.float32), 0.0
+    rows, likeness = _described_alike(scorer.state[Content].index, itself)
     if (vector := vectors[itself][0]).any():
-        scores += by_factors * vectors.cosines(vector, scorer.item_count)
-        total += by_factors
-
-    history = HistorySummary.of(Events.of(items=itself))
-    rows, cosines = scorer.state[Content].evidence(None, history)
-    scores[rows] += by_content * cosines[:, 0]
-    total += by_content * bool(len(rows))
-    if by_covisits:
-        rows, evidence = scorer.state[Covisits].evidence(None, history)
-        scores[rows] += by_covisits * (1 - 0.5 ** (evidence.sum(1) / _HALF_COVISITS))
-        total += by_covisits * bool(len(rows))
+        weight = _FACTORS * _trust(users[itself])[0] if is_trained else _FACTORS
+        cosines = vectors.cosines(vector, scorer.item_count)
+        scores += weight * cosines
+        if is_trained:  # A shared word is an accident if both items have many users, and those have nothing in common.
+            likeness *= 1 - _DOUBT * _trust(np.minimum(users[rows], users[row])) * (1 - cosines[rows].clip(0, 1))
+        total += weight
+    scores[rows] += likeness
+    total += bool(len(rows))
+    if not is_trained:  # Trained factors already hold the co-visits.
+        rows, evidence = scorer.state[Covisits].around(None, HistorySummary.of(Events.of(items=itself)))
+        scores[rows] += _COVISITS * (1 - 0.5 ** (evidence.sum(1) / _HALF_COVISITS))
+        total += _COVISITS * bool(len(rows))
     if not total:
         return None
 
     # Among items that are not similar at all, the popular come first.
-    tie_breaks: Floats = (scores == 0) * (-1e-6 / (1 + scorer.popularity()))
+    tie_breaks: Floats = (scores == 0) * (-1e-6 / (1 + users))
     return scores / np.float32(total) + tie_breaks
+
+
+def _trust(users: Floats) -> Floats:
+    return (users + 1) / (users + _HALF_USERS)
+
+
+def _described_alike(index: TokenIndex, itself: Rows) -> tuple[Rows, Floats]:
+    """By query expansion: an item also gains by being like the closest matches, which have other words for the kind."""
+    rows, table = search.nearest(index, itself, np.ones(1, np.float32), itself, 4 * _CLOSEST, _RARITY)
+    closest = np.argsort(-table[:, 0], kind="stable")[:_CLOSEST]
+    shares = np.append(np.float32(0.5), table[closest, 0] / _CLOSEST)
+    rows, table = search.nearest(index, np.append(itself, rows[closest]), shares, itself, _DESCRIBED_ALIKE, _RARITY)
+    return rows, table @ shares

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ranking.data.events import Floats, Rows
-from app.ranking.data.history import HistorySummary
 from app.ranking.kernels.jit import kernel
 from app.ranking.model.blend import Weights
 from app.ranking.model.network import Network
 from app.ranking.signals.popularity import ITEM_INPUTS
 from app.ranking.signals.profile import USER_INPUTS, Profile, Profiles
-from app.ranking.signals.signal import OPEN_GATE, Prior, SparseSignal, joined, lookup
+from app.ranking.signals.signal import OPEN_GATE, Prior, SparseSignal, joined
 
 # How much a piece of evidence is worth depends on how popular its item is anyway, and on who asks.
 CONTEXT_INPUTS = (*ITEM_INPUTS, *(f"user_{name}" for name in USER_INPUTS))
@@ -31,7 +30,7 @@ class ItemToItem(SparseSignal):
         return Weights(OPEN_GATE, value, floor=0)
 
     @abstractmethod
-    def evidence(self, user: int | None, history: HistorySummary) -> tuple[Rows, Floats]:
+    def evidence(self, profile: Profile) -> tuple[Rows, Floats]:
         """Distinct unseen items, and a row of evidence for each, all of it zero or more."""
 
     def applies_to(self, profile: Profile) -> bool:
@@ -41,22 +40,8 @@ class ItemToItem(SparseSignal):
         return self.all_candidates(Profiles.of([profile], self.popularity))[1:]
 
     def all_candidates(self, profiles: Profiles) -> tuple[list[int], Rows, Floats]:
-        sizes, rows, evidence = joined([self.evidence(profile.user, profile.summary) for profile in profiles.each])
+        sizes, rows, evidence = joined([self.evidence(profile) for profile in profiles.each])
         return sizes, rows, _side_by_side(evidence, self.popularity.inputs(rows), profiles.inputs, np.array(sizes))
-
-    def sources(self, profile: Profile, rows: Rows) -> Floats:
-        """The evidence that each recent item gives when it stands alone."""
-        history = profile.summary
-        sources = np.zeros((len(rows), len(history.recent)), np.float32)
-        for n in range(len(history.recent)):
-            one = slice(n, n + 1)
-            alone = history._replace(
-                recent=history.recent[one], lags=history.lags[one], strengths=history.strengths[one]
-            )
-            found, evidence = self.evidence(profile.user, alone)
-            present, places = lookup(found, rows)
-            sources[present, n] = evidence[places].sum(1)
-        return sources
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.domain.times import DAY, UNTIMED
+from app.domain.vocabulary import PURCHASE, Vocabulary
 from app.ranking.data.events import Events, Floats, Kind, Rows
 from app.ranking.data.history import MINUTE
 from app.ranking.kernels.jit import kernel
@@ -32,6 +33,7 @@ _FIRST, _SECOND, _LAST = range(3)
 # What is remembered of a user and an item: their latest minute, and their highest log strength, in fixed point.
 _MINUTE, _LEVEL = range(FIRST_FREE_COLUMN, FIRST_FREE_COLUMN + 2)
 _LEVELS_PER_UNIT, _STRONGEST = 16, 16
+_PURCHASE_LEVEL = np.float32(np.log(Vocabulary().meaning(PURCHASE).weight))
 _PSEUDO_COUNT = 0.3  # As if every item had this many users more, so that the log of a count is finite.
 _PSEUDO_USERS = 3  # Of ordinary strength, which every item's mean strength is shrunk with.
 # An item's inputs hold until its idle time has grown by about this part of itself.
@@ -109,6 +111,12 @@ class Popularity:
         idle = (self.minute - self._minutes[: self.item_count, _LAST]).astype(np.float32)
         users: Floats = self.counts[: self.item_count, _WEEK] * np.exp2(-idle / MINUTES_A_WEEK)
         return users
+
+    def buyers(self, rows: Rows) -> Floats:
+        """An estimate from the strengths of the users' events. Where all were plain, any user may have bought."""
+        strengths = self.counts[rows, _STRENGTHS]
+        buyers: Floats = np.where(strengths > 0, strengths / _PURCHASE_LEVEL, self.counts[rows, ALL_TIME])
+        return buyers
 
     def minutes_since_first(self, row: int) -> int:
         """Since the item's first user. The input `age` runs from its second."""

@@ -47,6 +47,8 @@ class Profile:
     summary: HistorySummary = field(init=False)
     personal: bool = False
     encoded: dict[str, Any] = field(default_factory=dict)  # By signal: see `Signal.encode`.
+    alike: tuple[int, Rows, Floats] | None = None
+    """The items whose descriptions are most like the history's, and by how much, as of a version of the catalogue."""
     # The `USER_INPUTS` as of a version of the popularity counts, which several signals ask for in one request.
     _inputs: tuple[int, Floats] | None = None
 
@@ -56,12 +58,13 @@ class Profile:
     @property
     def nbytes(self) -> int:
         """An estimate, with the arrays' own headers. The history is the caller's."""
-        return 3000 + 12 * len(self.summary.seen) + self.summary.disliked.nbytes
+        alike = self.alike[1].nbytes + self.alike[2].nbytes if self.alike else 0
+        return 3000 + 20 * len(self.summary.seen) + self.summary.disliked.nbytes + alike
 
     def inputs(self, popularity: Popularity) -> Floats:
         """One row of `USER_INPUTS`."""
         if self._inputs is None or self._inputs[0] != popularity.version:
-            seen, _, _, recent, lags, strengths, last_time, timestamps, visit_size = self.summary
+            seen, *_, recent, lags, strengths, last_time, timestamps, visit_size = self.summary
             wait = -UNTIMED if last_time == UNTIMED else popularity.latest - last_time
             sizes, flags = (len(seen), timestamps, visit_size), (self.personal and len(seen) > 0, self.is_anonymous)
             self._inputs = popularity.version, _inputs(*sizes, wait, *flags, popularity.inputs(recent), lags, strengths)

@@ -1,4 +1,4 @@
-"""What everyone else made of an item: one that many users dislike, or ignore when it is shown, sinks for all."""
+"""What everyone else made of an item: one that many users dislike, return, or ignore when shown, sinks for all."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,15 +7,19 @@ from app.ranking.data.events import Events, Floats, Kind, Rows
 from app.ranking.kernels.jit import kernel
 from app.ranking.kernels.rows import resized
 from app.ranking.model.blend import Weights
+from app.ranking.model.model import Model
 from app.ranking.model.network import Network
 from app.ranking.signals.pair_memory import FIRST_FREE_COLUMN, Pairs, forget_users, look_up, new_pairs, recall
 from app.ranking.signals.popularity import ALL_TIME, Popularity
 from app.ranking.signals.profile import Profile, Profiles
 from app.ranking.signals.signal import OPEN_GATE, Arrays, Features, Prior, ScoreTerms, Signal
 
-# Distinct users who were shown an item, who chose it after that, and who disliked it.
-_SHOWN, _CLICKED, _DISLIKED = range(3)
-_IMPRESSION, _POSITIVE, _DISLIKE = int(Kind.IMPRESSION), int(Kind.POSITIVE), int(Kind.DISLIKE)
+# Distinct users who were shown an item, who chose it after that, who disliked it and who returned it. Then those
+# whose purchase a run found returned, and so left out of the item's popularity.
+_SHOWN, _CLICKED, _DISLIKED, _RETURNED, _UNCOUNTED, _COLUMNS = range(6)
+_POSITIVE, _NEUTRAL = int(Kind.POSITIVE), int(Kind.NEUTRAL)
+_BY_KIND = {Kind.IMPRESSION: _SHOWN, Kind.DISLIKE: _DISLIKED, Kind.RETURN: _RETURNED, Kind.CANCELLED: _UNCOUNTED}
+_COLUMN_OF = np.array([_BY_KIND.get(kind, _CLICKED) for kind in Kind])
 # The usual click rate is taken for this until about so many impressions say otherwise.
 _PRIOR_RATE, _PRIOR_IMPRESSIONS = 0.03, 20_000
 # The usual rate is rounded to these steps, so that it seldom changes every item's score at once.
@@ -24,31 +28,36 @@ _RATE_STEPS_PER_DOUBLING = 4
 _PRIOR_CLICKS = 3
 # An item's odds are quartered by about one dislike for every four users who like it.
 _TOLERATED_SHARE, _TOLERATED_DISLIKES, _DISLIKE_POWER = 0.25, 5, 2
+# An item's odds go with this power of the share of buyers who keep it, as if so many more had kept it.
+_KEPT_POWER, _PRIOR_KEPT = 1.5, 5
 
 
 class Reception(Signal):
     """Its weights are fixed, like fatigue's: what is shown often is chosen often, so a log would mislead."""
 
     name = "reception"
-    inputs = ("ignored", "disliked")
+    inputs = ("ignored", "disliked", "returned")
     value_units = None
     needs_blend = False
 
     @classmethod
     def default_weights(cls, prior: Prior) -> Weights:
-        return Weights(OPEN_GATE, Network.linear_in(cls.inputs, [-1, -_DISLIKE_POWER]))
+        return Weights(OPEN_GATE, Network.linear_in(cls.inputs, [-1, -_DISLIKE_POWER, -_KEPT_POWER]))
 
     def __init__(self, popularity: Popularity) -> None:
         super().__init__(popularity)
-        self._pairs: Pairs | None = None  # Until there is an impression or a dislike.
-        self._users = np.zeros((0, _DISLIKED + 1), np.float32)
-        self._totals = np.zeros(_DISLIKED + 1, np.int64)
+        self._pairs: Pairs | None = None  # Until there is an impression, a dislike or a return.
+        self._users = np.zeros((0, _COLUMNS), np.float32)
+        self._totals = np.zeros(_COLUMNS, np.int64)
         # Every item's part, and the usual click rate that it was worked out with.
         self._scores: tuple[Floats, float] = np.zeros(0, np.float32), 0
 
+    def use(self, model: Model | None, weights: Weights) -> None:
+        super().use(model, self.default_weights(Prior()))
+
     def observe(self, events: Events, minutes: Rows) -> None:
         if self._pairs is None:
-            if not events.tell_of_exposure:
+            if not (_COLUMN_OF[events.kinds] != _CLICKED).any():
                 return
             self._pairs = new_pairs(1)
         self._keep_up_with_items()
@@ -69,7 +78,8 @@ class Reception(Signal):
         return {"pairs": self._pairs, "users": resized(self._users, self.popularity.item_count)}
 
     def restore(self, arrays: Arrays) -> None:
-        self._pairs, self._users = arrays["pairs"], arrays["users"]
+        self._pairs, users = arrays["pairs"], arrays["users"]
+        self._users = np.pad(users, ((0, 0), (0, _COLUMNS - users.shape[1])))
         self._totals = self._users.sum(0, dtype=np.int64)
 
     def applies_to(self, profile: Profile) -> bool:
@@ -93,11 +103,13 @@ class Reception(Signal):
         return float(2 ** (round(_RATE_STEPS_PER_DOUBLING * np.log2(rate)) / _RATE_STEPS_PER_DOUBLING))
 
     def _inputs(self, rows: Rows) -> Floats:
-        """The first user to ignore or dislike an item is not counted, so that nobody can lower it alone."""
-        shown, clicked, disliked = self._users[rows].T
+        """The first user to ignore, dislike or return an item is not counted, so that nobody can lower it alone."""
+        shown, clicked, disliked, returned, uncounted = self._users[rows].T
         shortfall = np.maximum(((shown - 1) * self._usual_rate() + _PRIOR_CLICKS) / (clicked + _PRIOR_CLICKS), 1)
         tolerated = _TOLERATED_SHARE * self.popularity.counts[rows, ALL_TIME] + _TOLERATED_DISLIKES
-        return np.stack([np.log(shortfall), np.log1p(np.maximum(disliked - 1, 0) / tolerated)], axis=1)
+        kept = np.maximum(self.popularity.buyers(rows) + uncounted - returned, 0) + _PRIOR_KEPT
+        against = np.maximum(disliked - 1, 0) / tolerated, np.maximum(returned - 1, 0) / kept
+        return np.stack([np.log(shortfall), *np.log1p(against)], axis=1)
 
     def _keep_up_with_items(self) -> None:
         """A row for each of popularity's. Any rows beyond those are spare, and empty."""
@@ -115,8 +127,8 @@ def _count(
             column, (slot, known) = _CLICKED, look_up(pairs, users[n], items[n])
             if not known or not pairs[slot, FIRST_FREE_COLUMN] & 1 << _SHOWN:
                 continue
-        elif kinds[n] == _IMPRESSION or kinds[n] == _DISLIKE:
-            column, slot = _SHOWN if kinds[n] == _IMPRESSION else _DISLIKED, recall(pairs, users[n], items[n])[0]
+        elif kinds[n] != _NEUTRAL:
+            column, slot = _COLUMN_OF[kinds[n]], recall(pairs, users[n], items[n])[0]
         else:
             continue
         if not pairs[slot, FIRST_FREE_COLUMN] & 1 << column:

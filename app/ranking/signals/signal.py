@@ -159,7 +159,7 @@ class Signal:
         return self.reason or Reason(self.name, f"Lifted by {self.name}")
 
     def sources(self, profile: Profile, rows: Rows) -> Floats | None:
-        """How much each of the user's recent items is behind each of these items' part: a row for each of these."""
+        """A row for each of these items: how much the user's latest liked items, newest first, are behind its part."""
         return None
 
 

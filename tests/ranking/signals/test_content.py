@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from app.domain.items import Listing
+from app.ranking.data.descriptions import MOST_TOKENS, item_tokens
 from app.ranking.data.events import Events, ItemFeatures
-from app.ranking.data.tokens import MOST_TOKENS, item_tokens, user_tokens
+from app.ranking.data.tokens import user_tokens
 from app.ranking.signals.content.signal import Content
 from tests.ranking.simulated import most_similar, serve, titled
 
@@ -11,7 +12,7 @@ FILLER = ["garden hose", "blue stapler", "bicycle pump", "чайник", "傘", 
 
 
 def cosines(scorer, row):
-    rows, values = scorer.state[Content].evidence(None, scorer.profile(None, Events.of(0, [row])).summary)
+    rows, values = scorer.state[Content].evidence(scorer.profile(None, Events.of(0, [row])))
     return dict(zip(rows.tolist(), values[:, 0].tolist(), strict=True))
 
 
@@ -44,6 +45,19 @@ def test_the_cosine_is_that_of_tf_idf_vectors():
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
     expected = {row: cosine for row, cosine in enumerate(vectors @ vectors[0]) if cosine and row}
     assert cosines(scorer, 0) == pytest.approx(expected, abs=1e-5)
+
+
+def test_an_item_is_compared_with_a_purchase_that_many_others_have_followed():
+    titles = ["hand warmer", *(f"thing{n}" for n in range(150)), "pocket warmer"]
+    scorer = serve(None, Events.of(), item_count=len(titles), features=titled(titles))
+    profile = scorer.profile(None, Events.of(0, range(151), np.arange(151)))
+
+    rows, _ = scorer.state[Content].evidence(profile)
+
+    assert rows.tolist() == [151]
+    assert profile.summary.liked[scorer.state[Content].sources(profile, rows).argmax()] == 0
+    scorer.place(titled(["pocket knife"], 151))
+    assert not len(scorer.state[Content].evidence(profile)[0])
 
 
 def test_an_edit_replaces_an_items_words():
@@ -81,5 +95,5 @@ def test_categories_and_plain_attributes_describe_an_item_but_prices_and_address
 
 
 def test_a_huge_listing_gives_a_bounded_number_of_tokens():
-    attributes = {"tags": [f"tag{n}" for n in range(9000)], "text": "word " * 9000}
+    attributes = {"tags": [f"tag{n}" for n in range(9000)], "text": " ".join(f"word{n}" for n in range(9000))}
     assert len(item_tokens(Listing(" ".join(map(str, range(900))), attributes=attributes))) == MOST_TOKENS

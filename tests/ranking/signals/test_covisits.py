@@ -13,7 +13,7 @@ INPUTS = (*recent.INPUTS, *pairs.INPUTS)
 
 def evidence(scorer, history, user=None):
     """For each item reached, its evidence by name, where there is any."""
-    rows, values = scorer.state[Covisits].evidence(user, scorer.profile(user, history).summary)
+    rows, values = scorer.state[Covisits].evidence(scorer.profile(user, history))
     named = ({name: value for name, value in zip(INPUTS, own, strict=True) if value} for own in values.tolist())
     return dict(zip(rows.tolist(), named, strict=True))
 
@@ -62,13 +62,26 @@ def test_pairs_reach_back_over_the_whole_log():
     assert not set(found[1]) & set(recent.INPUTS)
 
 
-def test_a_user_who_pairs_two_items_every_week_counts_once():
+def test_a_user_who_pairs_two_items_every_week_makes_no_pair_alone():
     once = crowd(range(3), [1, 2], START + 400 * DAY) + walk(9, [1, 3], START + 399 * DAY)
     weekly = Events.of(9, [1, 3] * 50, (START + 7 * DAY * np.arange(50)[:, None] + [0, MINUTE]).ravel())
     found = evidence(serve(None, once + weekly), walk(5, [1]))
     assert not set(found.get(3, {})) & set(pairs.INPUTS)
     assert found[2]["peers"] == np.float32(np.log(1 + 3))
     assert found[2]["after"] > found.get(3, {}).get("after", 0)
+
+
+def test_repeats_on_further_days_strengthen_a_pair_ever_more_slowly():
+    def tie(days, each_day=1):
+        """Of a pair that one of its two users repeats, against one that neither does."""
+        times = START - DAY * np.arange(days).repeat(2 * each_day)
+        events = Events.of(0, [1, 2] * days * each_day, times) + Events.of(
+            [1, 1, 2, 2, 3, 3], [1, 2, 1, 3, 1, 3], START
+        )
+        found = evidence(serve(None, events), walk(5, [1]))
+        return np.expm1(found[2]["together_latest"]) / np.expm1(found[3]["together_latest"])
+
+    assert tie(1, each_day=5) <= tie(1) < tie(3) < tie(100) < 3 * tie(1)
 
 
 def test_a_late_event_takes_the_place_of_its_own_time():

@@ -1,51 +1,77 @@
 """Content-based filtering: TF-IDF cosines of item descriptions. It needs no training, so a new item counts at once."""
 
+import itertools
 from typing import ClassVar
 
 import numpy as np
 
+from app.ranking.data.descriptions import TITLE, Descriptions
 from app.ranking.data.events import Floats, ItemFeatures, Rows
-from app.ranking.data.history import HistorySummary
 from app.ranking.data.snapshot import Snapshot
-from app.ranking.data.tokens import Tokens
-from app.ranking.signals.content.index import HALF_LIVES, INPUTS, TokenIndex
+from app.ranking.signals.content import search
+from app.ranking.signals.content.index import TokenIndex
 from app.ranking.signals.item_to_item import CONTEXT_INPUTS, ItemToItem
 from app.ranking.signals.popularity import ALL_TIME, Popularity
 from app.ranking.signals.profile import Profile
 from app.ranking.signals.signal import Arrays, Reason
 
+# An item's mean cosine with the history's items: with the latest, with the recent ones fading fast and slowly, and
+# with all alike. Then its cosine with the one that it is most like, of all and of the recent ones.
+_EVIDENCE = "like_latest", "like_recent", "like_history", "like_all", "like_one", "like_one_lately"
+# Of an item's weight in each of those means, in later timestamps.
+_HALF_LIVES = np.array([0.05, 2, 20, np.inf], np.float32)
+_SLOWLY = 2
+_KEPT = 160
+_RARITY = 1.0  # What a user goes on to choose shares rare words with their history, such as a collection's name.
+_versions = itertools.count()
+
 
 class Content(ItemToItem):
     name = "content"
-    inputs = (*INPUTS, *CONTEXT_INPUTS)
-    constants: ClassVar = {"half_lives": [round(half_life, 6) for half_life in HALF_LIVES.tolist()]}
-    monotone: ClassVar = dict.fromkeys(INPUTS, 1)
-    default_evidence: ClassVar = {"like_latest": 1.0, "like_recent": 2.0, "like_history": 2.0}
+    inputs = (*_EVIDENCE, *CONTEXT_INPUTS)
+    constants: ClassVar = {"half_lives": [round(half_life, 6) for half_life in _HALF_LIVES[:-1].tolist()]}
+    monotone: ClassVar = dict.fromkeys(_EVIDENCE, 1)
+    default_evidence: ClassVar = {"like_latest": 1.0, "like_recent": 2.0, "like_history": 2.0, "like_one": 0.5}
     counts_events = False
     reason = Reason("history", "Like what was chosen before")
 
     def __init__(self, popularity: Popularity) -> None:
         super().__init__(popularity)
-        self.index = TokenIndex.empty()
+        self.index, self._version = TokenIndex.empty(), next(_versions)
 
     def count(self, snapshot: Snapshot) -> None:
-        """The most popular items go in last, since a common token is searched only for its latest items."""
-        rows, hashes = snapshot.features.tokens
-        order = np.lexsort((rows, self.popularity.counts[rows, ALL_TIME]))
-        self.restore({"rows": rows[order], "tokens": hashes[order]})
+        """The most popular items go in last, since a very common token is searched only for its latest items."""
+        tokens = snapshot.features.tokens
+        self._start_from(tokens.take(np.lexsort((tokens.rows, self.popularity.counts[tokens.rows, ALL_TIME]))))
 
     def place(self, features: ItemFeatures) -> None:
+        before = self.index.sizes.tolist()
         self.index = self.index.with_items(features.rows, features.tokens)
+        if self.index.sizes.tolist() != before:  # Most edits change only a price or the stock.
+            self._version = next(_versions)
 
     def to_arrays(self) -> Arrays:
-        rows, hashes = self.index.tokens()
-        return {"rows": rows, "tokens": hashes}
+        return dict(zip(("rows", "tokens", "weights"), self.index.tokens(), strict=True))
 
     def restore(self, arrays: Arrays) -> None:
-        self.index = TokenIndex.of(Tokens(arrays["rows"], arrays["tokens"]))
+        weights = arrays.get("weights", np.full(len(arrays["rows"]), TITLE, np.uint8))
+        self._start_from(Descriptions(arrays["rows"], arrays["tokens"], weights))
 
-    def evidence(self, user: int | None, history: HistorySummary) -> tuple[Rows, Floats]:
-        return self.index.nearest(history.recent, history.lags, history.seen)
+    def evidence(self, profile: Profile) -> tuple[Rows, Floats]:
+        if profile.alike is None or profile.alike[0] != self._version:
+            history = profile.summary
+            fading = np.exp2(-history.liked_lags.astype(np.float32)[:, None] / _HALF_LIVES)
+            shares = fading / (fading.sum(0) + np.float32(1e-9))
+            rows, table = search.nearest(self.index, history.liked, shares.sum(1), history.seen, _KEPT, _RARITY)
+            closest = table.max(1, initial=0), (table * fading[:, _SLOWLY]).max(1, initial=0)
+            profile.alike = self._version, rows, np.column_stack([table @ shares, *closest])
+        return profile.alike[1:]
+
+    def sources(self, profile: Profile, rows: Rows) -> Floats:
+        return search.cosines(self.index, profile.summary.liked, rows, _RARITY)
 
     def applies_to(self, profile: Profile) -> bool:
         return not self.index.is_empty and super().applies_to(profile)
+
+    def _start_from(self, descriptions: Descriptions) -> None:
+        self.index, self._version = TokenIndex.of(descriptions), next(_versions)

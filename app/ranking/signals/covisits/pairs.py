@@ -1,15 +1,19 @@
-"""Item-to-item co-occurrence over the whole log: each item's nearest neighbours, counted by distinct users."""
+"""Item-to-item co-occurrence over the whole log: each item's nearest neighbours.
+
+A user who repeats a pair on further days adds ever less to it: a half on the second, a third on the third. So staples
+show, and yet a hundred days of one user count for no more than five users.
+"""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.domain.times import UNTIMED
+from app.domain.times import DAY, UNTIMED
 from app.ranking.data.events import Events, Floats, Kind, Rows
 from app.ranking.data.history import VISIT_GAP
 from app.ranking.data.snapshot import Snapshot
-from app.ranking.kernels.jit import kernel
+from app.ranking.kernels.jit import inner_kernel, kernel
 from app.ranking.kernels.tally import Keys, Slots, largest_places, number_of
 from app.ranking.signals.pair_memory import scramble
 
@@ -42,7 +46,9 @@ CONSTANTS = {
     "pair_dampings": [_SOURCE_DAMPING, _BASKET_DAMPING],
     "pair_halvings": _HALVINGS,
 }
-_USERS, _LAST_USER = range(2)
+# Of a pair: its users, the latest of them, and for that one the last day and the number of days on which it counted,
+# first within a visit and then in order.
+_USERS, _LAST_USER, _TOGETHER_DAY, _TOGETHER_DAYS, _ORDERED_DAY, _ORDERED_DAYS, _TALLIES = range(7)
 _LARGEST_CODE = 255
 _POSITIVE = int(Kind.POSITIVE)
 
@@ -136,7 +142,8 @@ def _neighbours(
     neighbours, codes = np.empty(most, np.int32), np.empty((most, _COLUMNS), np.uint8)
     # Items are numbered from 1 as they are met, so that their totals lie close together.
     numbers, met = np.zeros(item_count, np.int32), np.zeros(item_count + 1, np.int32)
-    totals, supporters = np.zeros((item_count + 1, _COLUMNS), np.float32), np.zeros((item_count + 1, 2), np.int32)
+    totals = np.zeros((item_count + 1, _COLUMNS), np.float32)
+    supporters = np.zeros((item_count + 1, _TALLIES), np.int32)
     for item in range(item_count):
         if item < len(old_scales):
             unit = old_scales[item] * (masses[item] + _SHRINKAGE) ** _SOURCE_DAMPING
@@ -185,15 +192,17 @@ def _count_pairs(
     totals: Floats,
     supporters: Rows,
 ) -> float:
-    """Total the items around one item's visits, each user's latest first and alone. Gives the item's own total."""
-    stride, mass, previous_user = len(visits) // _MOST_VISITS + 1, 0.0, -1
+    """Total the items around one item's visits, each user's latest first. Gives the item's own total."""
+    stride, mass, previous_user, previous_day, days = len(visits) // _MOST_VISITS + 1, 0.0, -1, 0, 0
     for n in range(len(visits) - 1, -1, -stride):
         visit = visits[n]
-        user, time = users[visit], times[visit]
+        user, time, day = users[visit], times[visit], times[visit] // DAY
         low, high = max(visit - _WINDOW, user_starts[user]), min(visit + _WINDOW + 1, user_starts[user + 1])
         weight = stride * np.exp2(_HALVINGS * (np.searchsorted(quantiles, time, "right") / len(quantiles) - 1))
-        mass += weight * (user != previous_user)
-        previous_user, visit_size = user, 0
+        if user != previous_user or day != previous_day:
+            days = days + 1 if user == previous_user else 1
+            mass += weight / days
+        previous_user, previous_day, visit_size = user, day, 0
         for other in range(low, high):
             visit_size += abs(times[other] - time) < VISIT_GAP
         in_visit = weight / visit_size**_BASKET_DAMPING
@@ -206,15 +215,26 @@ def _count_pairs(
                 met[0] += 1
                 numbers[found], met[met[0]] = met[0], found
             number = numbers[found]
-            if supporters[number, _USERS] and supporters[number, _LAST_USER] == user:
-                continue
-            supporters[number, _USERS] += 1
-            supporters[number, _LAST_USER] = user
+            if not supporters[number, _USERS] or supporters[number, _LAST_USER] != user:
+                supporters[number, _USERS] += 1
+                supporters[number, _LAST_USER] = user
+                supporters[number, _TOGETHER_DAYS] = supporters[number, _ORDERED_DAYS] = 0
             if abs(times[other] - time) < VISIT_GAP:
-                totals[number, _TOGETHER] += in_visit
+                totals[number, _TOGETHER] += in_visit * _worth(supporters, number, _TOGETHER_DAY, day)
             if times[other] != time and min(time, times[other]) != UNTIMED:
-                totals[number, _AFTER if other > visit else _BEFORE] += weight / abs(other - visit)
+                worth = _worth(supporters, number, _ORDERED_DAY, day)
+                totals[number, _AFTER if other > visit else _BEFORE] += worth * weight / abs(other - visit)
     return mass
+
+
+@inner_kernel
+def _worth(supporters: Rows, number: int, column: int, day: int) -> float:
+    """Count a pair for its latest user on this day, and give what that adds."""
+    if supporters[number, column + 1] and supporters[number, column] == day:
+        return 0.0
+    supporters[number, column] = day
+    supporters[number, column + 1] += 1
+    return float(1 / supporters[number, column + 1])
 
 
 @kernel

@@ -14,7 +14,8 @@ from app.ranking.signals.covisits.pairs import Neighbours
 from app.ranking.signals.covisits.recent import RecentSteps
 from app.ranking.signals.item_to_item import CONTEXT_INPUTS, ItemToItem
 from app.ranking.signals.popularity import Popularity
-from app.ranking.signals.signal import Arrays, Reason
+from app.ranking.signals.profile import Profile
+from app.ranking.signals.signal import Arrays, Reason, lookup
 
 _EVIDENCE = (*recent.INPUTS, *pairs.INPUTS)
 # An input is log(1 + its total times this), which bends at about one weak co-visit.
@@ -60,7 +61,24 @@ class Covisits(ItemToItem):
         if "pair_starts" in arrays:
             self._neighbours = Neighbours(*(arrays[f"pair_{name}"] for name in ("starts", "items", "codes", "scales")))
 
-    def evidence(self, user: int | None, history: HistorySummary) -> tuple[Rows, Floats]:
+    def evidence(self, profile: Profile) -> tuple[Rows, Floats]:
+        return self.around(profile.user, profile.summary)
+
+    def sources(self, profile: Profile, rows: Rows) -> Floats:
+        """The evidence that each recent item gives when it stands alone."""
+        history = profile.summary
+        sources = np.zeros((len(rows), len(history.recent)), np.float32)
+        for n in range(len(history.recent)):
+            one = slice(n, n + 1)
+            alone = history._replace(
+                recent=history.recent[one], lags=history.lags[one], strengths=history.strengths[one]
+            )
+            found, evidence = self.around(profile.user, alone)
+            present, places = lookup(found, rows)
+            sources[present, n] = evidence[places].sum(1)
+        return sources
+
+    def around(self, user: int | None, history: HistorySummary) -> tuple[Rows, Floats]:
         steps, user_heads, item_heads, end = self._recent
         slots, items, totals = _new_totals(len(history.recent), end[0] > 0)
         if end[0]:
