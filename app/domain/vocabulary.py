@@ -39,7 +39,7 @@ _USUAL_PHRASES = {
     REFUND: f"refunded, order refunded, refunded order, {_CANCELLATION_PHRASES}",
     IMPRESSION: "impressions, shown, product impression, view item list, product list viewed, skip, skipped",
     DISLIKE: "disliked, downvote, thumbs down, hide, hidden, dismiss, dismissed, not interested, report, reported,"
-    " block, blocked, unfollow, unfollowed",
+    " block, blocked, unfollow, unfollowed, mute, muted",
 }
 _INTEREST = re.compile(
     r"view|click|cart|basket|wish|bookmark|like|checkout|search|share|compare|rating|(payment|shipping).?info"

@@ -7,9 +7,10 @@ import numpy as np
 from app.domain import times
 from app.lists.chooser import Chooser
 from app.lists.offer import Offer
-from app.lists.options import ListOptions
+from app.lists.options import Candidates, ListOptions
 from app.lists.plan import Plan
 from app.lists.product_shelf import ProductShelf
+from app.lists.relevance import Relevance
 from app.lists.shelf import Shelf, both
 from app.lists.strategies import STRATEGIES
 from app.lists.strategies.strategy import Question, Strategy
@@ -39,9 +40,9 @@ class Draft:
         asked: ListOptions,
         catalogue: Catalogue,
         baskets: Mapping[str, Baskets],
-        candidates: list[str] | None = None,
+        candidates: Candidates | None = None,
     ) -> None:
-        self.options = options = plan.options if candidates is None else plan.options.among(len(candidates))
+        self.options = options = plan.options if candidates is None else plan.options.among(len(candidates.ids))
         self.catalogue, self.scorer, self.end = catalogue, user.loaded_model.scorer, options.offset + options.k
         about, excluded = user.visit, plan.excluded
         if asked.item_id is not None:
@@ -49,8 +50,9 @@ class Draft:
             excluded = np.concatenate([excluded, about])
         if asked.exclude:
             excluded = np.concatenate([excluded, catalogue.mentions(asked.exclude)])
-        only = None if candidates is None else user.products.variants(catalogue.mentions(candidates))
-        self.question = question = Question(user, plan, options, asked.item_id, about, only, baskets)
+        only = None if candidates is None else user.products.variants(catalogue.mentions(candidates.ids))
+        relevance = Relevance.of(candidates, catalogue, user.products) if candidates else None
+        self.question = question = Question(user, plan, options, asked.item_id, about, only, baskets, relevance)
         self.about, self._unwanted = question.entries(about), question.entries(excluded)
         self._chooser = Chooser(user, catalogue) if user.products.have_families else None
         self._strategy = STRATEGIES[options.strategy](question)
@@ -83,6 +85,8 @@ class Draft:
 
     def shelf_of(self, strategy: Strategy) -> Shelf:
         scoring = strategy.scoring(self.scorer, self.catalogue)
+        if relevance := self.question.relevance:
+            scoring.parts["relevance"] = relevance.part(len(self.catalogue), scoring.is_by_variant)
         if self._offer and self._chooser:
             return ProductShelf(scoring, self.question, self._offer, self._chooser)
         return Shelf(scoring, self.scorer, self._allowed, self._boost, self.options.novelty)

@@ -1,14 +1,14 @@
 """What a caller may ask of a list."""
 
 from functools import cached_property, lru_cache
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema, model_validator
 
 from app.domain import times
 from app.domain.events import EventType
 from app.domain.strategies import Strategy
-from app.domain.values import MAX_ENTRIES, Attributes, Id, Strict, Time
+from app.domain.values import MAX_ENTRIES, Attributes, Id, Strict, Time, UserId
 from app.replica.conditions import Condition
 from app.store.shelves.placements import MAX_PLACEMENTS
 
@@ -74,7 +74,7 @@ class _Options(Strict):
     exclude_category: Ids = []
     """In none of these categories."""
     filter: list[Term] = Field([], max_length=100, fail_fast=True)
-    """Conditions on attributes that must all hold: a name, one of `=` `!=` `<` `<=` `>` `>=` `in`, and a value."""
+    """Conditions that must all hold: an attribute, one of `=` `!=` `<` `<=` `>` `>=` `in` `not in`, and a value."""
     max_age: Seconds | None = None
     """Published at most this many seconds ago."""
     catalogued: bool | None = None
@@ -158,10 +158,17 @@ class ListOptions(PlacementOptions):
 _LASTING = ListOptions.model_fields.keys() - {"item_id", "exclude", "track"}
 
 
+class Candidates(NamedTuple):
+    """A caller's own items to rank."""
+
+    ids: list[str]
+    relevance: list[float] | None
+
+
 class Visitor(Strict):
     """Whom lists are for."""
 
-    user_id: Id | None = None
+    user_id: UserId | None = None
     history: Ids = []
     """Items, oldest first, that count as the newest events and are stored nowhere: a cart, an anonymous visit."""
     user_attributes: Attributes | None = None
@@ -171,6 +178,20 @@ class Visitor(Strict):
 class ListRequest(Visitor, ListOptions):
     candidates: Ids | None = None
     """Rank only these. `k` then defaults to all of them, and `include_seen` to true unless there are `seen_types`."""
+    relevance: list[Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = Field(
+        None, max_length=MAX_ENTRIES, fail_fast=True
+    )
+    """For each of `candidates`, its score from your search engine, which multiplies its odds."""
+
+    @model_validator(mode="after")
+    def _match_relevance_to_candidates(self) -> Self:
+        if self.relevance is not None and (self.candidates is None or len(self.candidates) != len(self.relevance)):
+            raise ValueError("must have one number in relevance for each of candidates")
+        return self
+
+    @property
+    def ranked(self) -> Candidates | None:
+        return None if self.candidates is None else Candidates(self.candidates, self.relevance)
 
 
 class PageRequest(Visitor):
@@ -208,7 +229,7 @@ class UserQuery(_Query):
 
 
 class ItemQuery(_Query):
-    user_id: Id | None = None
+    user_id: UserId | None = None
     """Makes the list personal."""
 
     def about(self, item_id: str, strategy: Strategy) -> ListOptions:

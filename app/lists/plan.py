@@ -129,6 +129,8 @@ class Plans:
             *(f"pin: no event or catalogue entry has named the item {item_id!r}." for item_id in unknown),
             *islice(warnings.unknown_types(options, self.memory.types), warnings.MAX_WARNINGS),
         ]
+        if "newest" in (options.strategy, options.fallback) and catalogue.lacks_dates(allowed):
+            said.append(warnings.UNDATED)
         return Plan(
             options,
             None if allowed.all() else allowed,

@@ -13,7 +13,7 @@ from app.lists import warnings
 from app.lists.arrange import Arranged
 from app.lists.draft import Draft
 from app.lists.experiments import Assignment, assign
-from app.lists.options import MAX_PAGE_ITEMS, ListOptions, PlacementOptions, Visitor
+from app.lists.options import MAX_PAGE_ITEMS, Candidates, ListOptions, PlacementOptions, Visitor
 from app.lists.plan import Plan, Plans
 from app.lists.rank import rank_lists, rank_page
 from app.lists.reply import add_details, items_of
@@ -40,7 +40,7 @@ class Request:
     user_id: str | None
     lists: Sequence[ListOptions]
     visitor: Visitor | None = None
-    candidates: list[str] | None = None
+    candidates: Candidates | None = None
     required_item: str | None = None
 
 
@@ -207,7 +207,8 @@ class Recommender:
                 "items": items,
             }
             if request.visitor or asked.item_id is not None:
-                named = [*request.visitor.history, *(request.candidates or [])] if request.visitor else []
+                candidates = request.candidates.ids if request.candidates else []
+                named = [*request.visitor.history, *candidates] if request.visitor else []
                 unknown = [one for one in dict.fromkeys([*named, asked.item_id]) if one and one not in catalogue]
                 if unknown or request.visitor:
                     reply["unknown_items"] = unknown

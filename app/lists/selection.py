@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +50,12 @@ def select(
     boosts = [boost for boost in options.boost if boost.is_on(now)]
     logs = [matching(boost.filter, boost.category) * np.float32(math.log(boost.factor)) for boost in boosts]
     groups = {name: groups_by(name) for _, name in _groupings(options)}
-    warnings = list(islice(_unknown_names(options, index.own, groups), MAX_WARNINGS))
+    warnings = list(
+        islice(
+            chain(_unknown_names(options, index.own, groups), _unknown_values(options, index.own, item_count)),
+            MAX_WARNINGS,
+        )
+    )
     return Selection(passing, reduce(np.add, logs) if logs else None, groups, warnings)
 
 
@@ -60,9 +65,23 @@ def _groupings(options: PlacementOptions) -> list[tuple[str, str]]:
     return list(dict.fromkeys((option, name) for option, names in named for name in names if name))
 
 
+def _conditions(options: PlacementOptions) -> dict[str, list[Condition]]:
+    return {"filter": options.filter, "boost": [one for boost in options.boost for one in boost.filter]}
+
+
+def _unknown_values(options: PlacementOptions, index: AttributeIndex, item_count: int) -> Iterator[str]:
+    """Each check is a pass over the items, so a list of thousands of values has only its first ones checked."""
+    for option, conditions in _conditions(options).items():
+        named = (one for condition in conditions if index.has_attribute(condition.name) for one in condition.equalities)
+        for one in dict.fromkeys(islice(named, MAX_WARNINGS)):
+            if not index.meeting(one, item_count).any():
+                hint = " To name several values, use `in` or `not in`." if "|" in one.value else ""
+                yield f"{option}: no item's {one.name[:_LONGEST_NAME]!r} is {one.value[:_LONGEST_NAME]!r}.{hint}"
+
+
 def _unknown_names(options: PlacementOptions, index: AttributeIndex, groups: dict[str, Groups]) -> Iterator[str]:
     boosts = options.boost
-    for option, conditions in ("filter", options.filter), ("boost", [one for boost in boosts for one in boost.filter]):
+    for option, conditions in _conditions(options).items():
         for name in dict.fromkeys(condition.name for condition in conditions):
             if not index.has_attribute(name):
                 yield f"{option}: no item has an attribute named {name[:_LONGEST_NAME]!r}."

@@ -9,7 +9,7 @@ from app.ranking.data.events import NO_ROWS, Floats, Mask, Rows
 from app.ranking.kernels.rows import mask_of
 from app.ranking.reranking.distinctness import Quota
 from app.ranking.reranking.novelty import novelty_boost
-from app.ranking.scoring.explanation import Explanation, explain, lifts_above
+from app.ranking.scoring.explanation import Explanation, explain, in_contrast, lifts_above
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.scoring.top_k import Query, Top
 from app.ranking.signals.signal import Reason, Sparse
@@ -19,7 +19,11 @@ _TYPICAL_ITEMS = 256
 # Under a quota, the first scan fetches so many times the items that are wanted, and each next one so many times more.
 FIRST_OVERFETCH, NEXT_OVERFETCH = 2, 4
 _MOST_SOURCES = 3
-_REASONS = {"novelty": Reason("novel", "Less well known"), "boost": Reason("boosted", "Boosted")}
+_REASONS = {
+    "novelty": Reason("novel", "Less well known"),
+    "boost": Reason("boosted", "Boosted"),
+    "relevance": Reason("relevant", "Matches the search"),
+}
 
 
 class Shelf:
@@ -93,6 +97,8 @@ class Shelf:
         else:
             assert scoring.profile
             lifts = lifts_above(parts, self.parts(typical))
+            if scoring.profile is not self._scorer.stranger:
+                lifts = in_contrast(lifts, np.isin(self.scored_rows(rows), self._top_for_a_stranger(len(rows))))
             explanations = explain(
                 self._scorer, scoring.profile, scoring.terms, self.scored_rows(rows), lifts, _REASONS
             )
@@ -101,6 +107,10 @@ class Shelf:
             for n in np.flatnonzero((lift > 0) & (scores - lift < scores.min(where=is_ranked, initial=np.inf))):
                 explanations[n] = explanations[n]._replace(reason=_REASONS["boost"], sources=NO_ROWS)
         return explanations
+
+    def _top_for_a_stranger(self, count: int) -> Rows:
+        """Under the same rules, as products."""
+        return self._scorer.rank_all([self.query(count, None)._replace(profile=self._scorer.stranger)])[0].rows
 
 
 def both(mask: Mask | None, other: Mask) -> Mask:

@@ -110,11 +110,11 @@ class UserContext:
             factors, vector = None, np.zeros(1, np.float32)
         return draw_triples(factors, vector, profile.history, scorer.popularity(), scorer.item_count, n, sampler, rng)
 
-    def ruled_out(self, options: ListOptions, include_seen: bool) -> Rows:
-        """The items that this history bars from a list."""
+    def ruled_out(self, options: ListOptions, include_seen: bool, only_bought: bool = False) -> Rows:
+        """The items that this history bars from a list. `only_bought` holds where the log has purchases."""
         barred = [self.profile.summary.disliked]
         if not include_seen:
-            types = options.seen_types
+            types = options.seen_types or (self.types.purchase_names if only_bought else [])
             barred += [self._met(types), self.products.of(self.visit)] if types else [self.seen]
         if options.exclude_shown_within is not None:
             since = times.now() - round(options.exclude_shown_within * times.SECOND)

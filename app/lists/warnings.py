@@ -6,6 +6,7 @@ from app.lists.options import PlacementOptions
 from app.ranking.data.event_types import EventTypes
 
 MAX_WARNINGS = 20
+UNDATED = "newest: these items came all at once with no published_at, so their order is only that of their arrival."
 
 
 def idle(options: PlacementOptions) -> list[str]:

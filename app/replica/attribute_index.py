@@ -88,12 +88,12 @@ class AttributeIndex:
         return mask
 
     def meeting(self, condition: Condition, item_count: int) -> Mask:
-        """An item without the attribute meets only `!=`."""
+        """An item without the attribute meets only `!=` and `not in`."""
         mask = np.zeros(item_count, np.bool_)
         for segment, span in self._spans(_attribute(condition.name)):
             _, rows, hashes, magnitudes = segment.entries
             mask[self._current(segment, rows[span][condition.matches(hashes[span], magnitudes[span])])] = True
-        return ~mask if condition.comparison == "!=" else mask
+        return ~mask if condition.is_negated else mask
 
     def having(self, name: str, item_count: int) -> Mask:
         mask = np.zeros(item_count, np.bool_)

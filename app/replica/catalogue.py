@@ -24,6 +24,9 @@ def unknown_item(item_id: str, role: str) -> NotFoundError:
     return NotFoundError(f"{role}: no event or catalogue entry has named the item {item_id!r}.")
 
 
+_TOP_OF_A_LIST, _AT_ONCE = 10, 10 * times.SECOND
+
+
 class Catalogue:
     def __init__(self) -> None:
         self.ids: list[str] = []
@@ -132,6 +135,14 @@ class Catalogue:
             self._newness[products] = np.empty(len(self), np.float32)
             self._newness[products][first.argsort(kind="stable")[::-1]] = -np.log1p(rows)
         return self._newness[products]
+
+    def lacks_dates(self, allowed: Mask) -> bool:
+        """Whether the newest of these items came all at once, with no times of their own, as from one file."""
+        published, stated, _ = self._times[:, np.flatnonzero(allowed)]
+        if len(published) < _TOP_OF_A_LIST:
+            return False
+        newest = np.argpartition(published, -_TOP_OF_A_LIST)[-_TOP_OF_A_LIST:]
+        return bool((stated[newest] == times.UNTIMED).all() and np.ptp(published[newest]) < _AT_ONCE)
 
     def days_old(self, now: int) -> NDArray[np.float64]:
         """Since each item was published."""

@@ -19,7 +19,7 @@ Value = str | int | float | None
 
 _LONGEST_VALUE = 1024
 _SYNTAX = re.compile(r"([^=!<>]+)(!=|<=|>=|=|<|>)(?![=<>])(.*)", re.DOTALL)
-_ANY_OF = re.compile(r"(.+?) (in) (?!in )(.+)", re.DOTALL | re.IGNORECASE)
+_ANY_OF = re.compile(r"(.+?) (not in|in) (?!in )(.+)", re.DOTALL | re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -36,7 +36,9 @@ class Condition:
     def parse(cls, text: object) -> Self:
         match = (_SYNTAX.fullmatch(text) or _ANY_OF.fullmatch(text)) if isinstance(text, str) else None
         if match is None:
-            raise ValueError("must be an attribute, one of = != < <= > >= in, and a value: price<=20, lang in pt|en")
+            raise ValueError(
+                "must be an attribute, one of = != < <= > >= in, not in, and a value: price<=20, lang in pt|en"
+            )
         name, comparison, value = (part.strip() for part in match.groups())
         condition = cls(name, comparison.lower(), value, match[0])
         if len(condition.value) > _LONGEST_VALUE:
@@ -45,8 +47,17 @@ class Condition:
             raise ValueError(f"needs a number or an RFC 3339 date after {condition.comparison}")
         return condition
 
+    @property
+    def is_negated(self) -> bool:
+        return self.comparison in ("!=", "not in")
+
+    @property
+    def equalities(self) -> list["Condition"]:
+        """One for each value that it names, unless it is an ordering."""
+        return [] if self.comparison in _ORDERINGS else [Condition(self.name, "=", text) for text in self._texts]
+
     def matches(self, hashes: NDArray[np.int64], magnitudes: NDArray[np.float64]) -> Mask:
-        """Which values pass an ordering, or for `=`, `!=` and `in`, which are equal."""
+        """Which values pass an ordering, or for any other comparison, which are equal."""
         if ordering := _ORDERINGS.get(self.comparison):
             passing: Mask = ordering(magnitudes, self._magnitude)
         else:
@@ -57,10 +68,14 @@ class Condition:
     def _magnitude(self) -> float:
         return magnitude_of(self.value)
 
+    @property
+    def _texts(self) -> list[str]:
+        return [text.strip() for text in self.value.split("|")] if self.comparison.endswith("in") else [self.value]
+
     @cached_property
     def _hashes(self) -> list[int]:
         """A query string cannot say whether 42 is a number or a text, so it matches both."""
-        texts = [text.strip() for text in self.value.split("|")] if self.comparison == "in" else [self.value]
+        texts = self._texts
         numbers = [
             int(text) if text.lstrip("+-").isdigit() else number
             for text in texts

@@ -9,7 +9,7 @@ from app.api import metrics
 from app.api.http.caller import Role, allow
 from app.api.http.routing import Service, new_router
 from app.domain.strategies import Strategy
-from app.domain.values import Id, Strict, UserId, folded
+from app.domain.values import Id, Strict, UserId
 from app.lists import margins
 from app.lists.options import ItemQuery, ListOptions, ListRequest, PageRequest, UserQuery
 from app.lists.recommender import Request
@@ -46,7 +46,7 @@ async def read_recommendations(
 @allow(Role.API_KEY)
 async def post_recommendations(body: ListRequest, service: Service) -> Recommendations:
     """A list for a cart or an anonymous visit, or your own candidates in order."""
-    return (await _serve(service, Request(_user(body), [body], body, body.candidates)))[0]
+    return (await _serve(service, Request(body.user_id, [body], body, body.ranked)))[0]
 
 
 @router.get("/items/{item_id}/similar")
@@ -67,7 +67,7 @@ async def read_complements(item_id: Id, query: Annotated[ItemQuery, Query()], se
 @allow(Role.API_KEY)
 async def post_page(body: PageRequest, service: Service) -> Page:
     """Several lists from one moment, with no item in two."""
-    return {"lists": await _serve(service, Request(_user(body), body.options(), body))}
+    return {"lists": await _serve(service, Request(body.user_id, body.options(), body))}
 
 
 @router.get("/users/{user_id}/margin")
@@ -91,11 +91,7 @@ async def _serve(service: Service, request: Request) -> list[Recommendations]:
 
 
 async def _related(service: Service, item_id: str, query: ItemQuery, strategy: Strategy) -> SimilarItems:
-    [reply] = await _serve(service, Request(_user(query), [query.about(item_id, strategy)], required_item=item_id))
+    [reply] = await _serve(service, Request(query.user_id, [query.about(item_id, strategy)], required_item=item_id))
     return cast(
         SimilarItems, {"item_id": item_id} | {name: value for name, value in reply.items() if name != "user_id"}
     )
-
-
-def _user(asked: ListRequest | PageRequest | ItemQuery) -> str | None:
-    return asked.user_id and folded(asked.user_id)

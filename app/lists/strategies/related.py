@@ -22,7 +22,7 @@ class Similar(Strategy):
     def __init__(self, question: Question) -> None:
         self._anchors, self._barred = _anchors_and_barred(question)
         self._taste = question.user.profile.encoded[Taste.name] if len(question.user.records) else None
-        is_boosted = question.options.novelty or question.plan.boost is not None
+        is_boosted = question.options.novelty or question.plan.boost is not None or question.relevance
         self._stretch = np.float32(_LOG_ODDS_PER_SIMILARITY if is_boosted else 1)
 
     def scoring(self, scorer: Scorer, catalogue: Catalogue) -> Scoring:
@@ -58,8 +58,9 @@ class Together(Strategy):
 
 
 def _anchors_and_barred(question: Question) -> tuple[Rows, Rows]:
+    """What a shopper has only looked at may be just what goes with this item, or what they would rather have."""
     mentions, products = question.anchors, question.user.products
     anchors = products.of(mentions)
     if products.have_families:  # Two sizes of one product in a cart are one anchor.
         anchors = np.array(list(dict.fromkeys(anchors.tolist())), np.int32)
-    return anchors, np.concatenate([question.barred(), question.entries(mentions)])
+    return anchors, np.concatenate([question.barred(only_bought=True), question.entries(mentions)])

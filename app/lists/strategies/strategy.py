@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from app.lists.options import ListOptions
 from app.lists.plan import Plan
+from app.lists.relevance import Relevance
 from app.lists.user_context import UserContext
 from app.ranking.data.baskets import Baskets
 from app.ranking.data.events import NO_ROWS, Floats, Rows
@@ -31,6 +32,7 @@ class Question:
     """Mentions of the item asked about, or else of the visit's items, oldest first."""
     candidates: Rows | None
     baskets: Mapping[str, Baskets]
+    relevance: Relevance | None
     _by_variant: UserContext | None = None
 
     @property
@@ -39,12 +41,12 @@ class Question:
         is_named = self.item_id is not None or len(self.about)
         return (self.about if is_named else ~self.user.profile.summary.recent[::-1])[-_MOST_ANCHORS:]
 
-    def barred(self, include_seen: bool | None = None) -> Rows:
+    def barred(self, include_seen: bool | None = None, only_bought: bool = False) -> Rows:
         """What the history keeps out of the list, as `entries`."""
         include_seen = self.options.include_seen if include_seen is None else include_seen
         if self._has_variants:
-            return self.entries(self._as_by_variant().ruled_out(self.options, include_seen))
-        return self.user.ruled_out(self.options, include_seen)
+            return self.entries(self._as_by_variant().ruled_out(self.options, include_seen, only_bought))
+        return self.user.ruled_out(self.options, include_seen, only_bought)
 
     def disliked(self) -> Rows:
         if self._has_variants:

@@ -37,7 +37,9 @@ class EventTypes:
         purchase = min(vocabulary.meaning(PURCHASE).weight, _STRONGEST)
         self._strengths_at_zero = np.where(self._kinds_at_zero == Kind.RETURN, purchase, 0.0)
         has_untyped_orders = daily_counts is not None and self._untyped_stand_apart(daily_counts)
-        self._bought = self.acting_like([PURCHASE, DEFAULT_TYPE] if has_untyped_orders else [PURCHASE])
+        has_purchases = (self.acting_like([PURCHASE]) & self._is_in_use).any()
+        self.purchase_names = [PURCHASE, *[DEFAULT_TYPE] * has_untyped_orders] if has_purchases else []
+        """The types that stand for a purchase. Empty if the log has none."""
 
     def acting_like(self, names: Iterable[str]) -> Mask:
         """For each type, whether it acts as one of these does."""
@@ -50,9 +52,7 @@ class EventTypes:
 
     def counted(self, names: Sequence[str]) -> Mask:
         """The types that a shelf counts: those named, or else purchases if the log has any, or else all positives."""
-        if names:
-            return self.acting_like(names)
-        return self._bought if (self.acting_like([PURCHASE]) & self._is_in_use).any() else self.positive
+        return self.acting_like(counted) if (counted := names or self.purchase_names) else self.positive
 
     def _untyped_stand_apart(self, daily_counts: NDArray[np.void]) -> bool:
         """Events with no type are clicks if purchases arrive beside them. If not, they may be the shop's old orders."""

@@ -1,15 +1,16 @@
-"""Why an item is in a list: which signal most lifts it, and which items of the history are behind that."""
+"""Why an item is in a list: which signal made the difference, and which items of the history are behind that."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from app.ranking.data.events import Floats, Rows
+from app.ranking.data.events import Floats, Mask, Rows
 from app.ranking.model.factors import Terms
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.signals.profile import Profile
 from app.ranking.signals.signal import Reason
+from app.ranking.signals.trend import Trend
 
 _MOST_TERMS = 2000
 _MOST_CONTRIBUTIONS, _MOST_SOURCES = 5, 3
@@ -57,7 +58,7 @@ def explain(
             behind = _strongest(items, np.where(is_disliked, 0, shares))
         else:
             behind = (
-                rows[:0] if (own := sources.get(cause or "")) is None else _strongest(profile.summary.recent, own[n])
+                rows[:0] if (own := sources.get(cause or "")) is None else _strongest(profile.summary.liked, own[n])
             )
         reason = (
             signals[cause].reason_for(int(rows[n])) if cause in signals else other_reasons.get(cause or "", _BY_DEFAULT)
@@ -77,6 +78,16 @@ def lifts_above(parts: Mapping[str, Floats], typical: Mapping[str, Floats]) -> d
     """
     lifts = {name: part - typical[name].mean() for name, part in parts.items()}
     return {name: lift * (parts[name] > 0) if name not in _RELATIVE else lift for name, lift in lifts.items()}
+
+
+def in_contrast(lifts: Mapping[str, Floats], is_for_anyone: Mask) -> dict[str, Floats]:
+    """A trend is the same for everyone, so it cannot be why a user got an item that a stranger would not get.
+
+    It stays the reason where nothing else lifts the item, as when the user has seen all that is more popular.
+    """
+    has_other_cause = np.any([lift > 0 for name, lift in lifts.items() if name != Trend.name], axis=0)
+    is_personal = has_other_cause & ~is_for_anyone
+    return {name: lift * ~is_personal if name == Trend.name else lift for name, lift in lifts.items()}
 
 
 def _strongest(items: Rows, strengths: Floats) -> Rows:

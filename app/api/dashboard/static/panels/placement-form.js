@@ -9,13 +9,14 @@ const COMPARISONS = new Map([
   ["=", "is"],
   ["!=", "is not"],
   [" in ", "is any of (a|b)"],
+  [" not in ", "is none of (a|b)"],
   ["<", "is under"],
   ["<=", "is at most"],
   [">", "is over"],
   [">=", "is at least"],
 ]);
 // As the API reads a condition: a sign comes before the word "in".
-const SYNTAX = [/^([^=!<>]+)(!=|<=|>=|=|<|>)(?![=<>])(.*)$/s, /^(.+?)( in )(?!in )(.+)$/is];
+const SYNTAX = [/^([^=!<>]+)(!=|<=|>=|=|<|>)(?![=<>])(.*)$/s, /^(.+?)( not in | in )(?!in )(.+)$/is];
 const TYPES = "For best-sellers, buy again, recently chosen and bought together. With none, purchases count.";
 const VISIBILITY = new Map().set(false, "Shown").set(true, "Hidden");
 const DAY = 86400;

@@ -12,7 +12,7 @@ const PARTS = new Map([
   ["content", { tone: "fifth", meaning: "It shares title words, categories or attributes with their recent items." }],
   ["segment", { tone: "sixth", meaning: "Users with the same attributes choose it more than others do." }],
   ["fatigue", { tone: "seventh", meaning: "It was shown to this user again and again, with no click. Fades in days." }],
-  ["reception", { tone: "eighth", meaning: "Many users disliked it, or ignored it when it was shown." }],
+  ["reception", { tone: "eighth", meaning: "Many users disliked it, returned it, or ignored it when it was shown." }],
   ["novelty", { tone: "total", meaning: "A lift for little-known items, because the request asked for one." }],
   ["boost", { tone: "total", meaning: "What the placement's boosts add, or take away if they bury it." }],
   ["variant", { tone: "total", meaning: "Its share of its product's choices, where each variant competes." }],

@@ -1,0 +1,133 @@
+"""What a merchandiser expects of substitutes, complements and reasons. No model is needed for most of it."""
+
+import math
+import random
+
+import pytest
+
+from tests.harness import ids, two_clusters
+
+DAY, START = 86_400, 1_700_000_000
+
+
+@pytest.fixture
+def api(rather_on_sqlite):
+    return rather_on_sqlite.open()
+
+
+def stock(api, titles, **attributes):
+    api.call("POST", "/items", [{"item_id": title, "title": title, "attributes": attributes} for title in titles])
+
+
+def orders(baskets, type="purchase"):
+    return [
+        {"user_id": f"buyer{n}", "item_id": item_id, "type": type, "timestamp": START + n * 60}
+        for n, basket in enumerate(baskets)
+        for item_id in basket
+    ]
+
+
+@pytest.mark.parametrize(
+    ("asked", "same_kind", "same_colour"),
+    [("Grey mug", "Floral mugs", "Grey scarf"), ("Taza roja", "Taza floral", "Bufanda roja")],
+)
+def test_the_kind_of_thing_counts_for_more_than_a_colour(api, asked, same_kind, same_colour):
+    stock(api, [asked, same_kind, same_colour, "Lamp", "Hose"])
+    assert ids(api.read(f"/items/{asked}/similar", k=2)) == [same_kind, same_colour]
+
+
+def test_a_new_item_is_placed_by_a_short_description_from_the_next_request(api):
+    stock(api, ["Grey hot water bottle", "Tea caddy", "Hook for coats", "Lamp"])
+    stock(api, ["Earl Grey infuser"], description="For loose tea")
+    assert ids(api.read("/items/Earl Grey infuser/similar", k=1)) == ["Tea caddy"]
+
+
+def test_what_is_in_a_fifth_of_all_orders_is_no_complement(api):
+    rng = random.Random(0)
+    baskets = [[f"torch{n % 100}", f"battery{n % 100}", *["gift wrap"] * (rng.random() < 0.2)] for n in range(600)]
+    api.send(orders(baskets))
+
+    pages = [ids(api.read(f"/items/torch{n}/together")) for n in range(100)]
+
+    assert pages == [[f"battery{n}"] for n in range(100)]
+
+
+@pytest.mark.parametrize("strategy", ["together", "similar"])
+def test_only_a_purchase_keeps_an_item_off_a_product_page(api, strategy):
+    stock(api, ["Rose teacup", "Rose stand", "Lamp"])
+    api.send(orders([["Rose teacup", "Rose stand"], ["Lamp"]] * 3))
+
+    def page(**options):
+        return ids(api.read(f"/items/Rose stand/{strategy}", user_id="ana", **options))
+
+    api.like("ana", "Rose teacup", "Rose stand", type="view")
+    assert (page()[0], "Rose teacup" in page(seen_types="view")) == ("Rose teacup", False)
+    api.like("ana", "Rose teacup", type="purchase")
+    assert "Rose teacup" not in page()
+
+
+def test_a_best_seller_falls_when_most_buyers_return_it_but_not_for_one(api):
+    api.send(orders([["flimsy"]] * 40 + [["sturdy"]] * 20))
+    returns = [event | {"timestamp": START + DAY} for event in orders([["flimsy"]] * 32, "return")]
+
+    api.send(returns[:1])
+    assert api.ids_for("stranger") == ["flimsy", "sturdy"]
+    api.send(returns[1:])
+    assert api.ids_for("stranger") == ["sturdy", "flimsy"]
+
+
+def test_muting_an_article_sinks_it(api):
+    api.send(orders([["loud"]] * 6 + [["calm"]] * 5, "view"))
+    api.send([{"user_id": f"reader{n}", "item_id": "loud", "type": "mute"} for n in range(5)])
+    assert api.ids_for("stranger") == ["calm", "loud"]
+
+
+def test_only_what_a_stranger_gets_too_is_explained_as_popular(rather_on_sqlite, api):
+    api.send(two_clusters() + orders([[f"a-{n}" for n in range(12)]] * 60, "view"))
+    rather_on_sqlite.train()
+    api.like("ana", "b-1")
+    for_anyone = api.ids_for("stranger")
+
+    personal = [item for item in api.list_for("ana", explain=True)["items"] if item["item_id"] not in for_anyone]
+
+    assert personal
+    for item in personal:
+        assert item["reason"]["item_ids"] == ["b-1"]
+        assert sum(item["parts"].values()) == pytest.approx(item["score"], abs=1e-4)
+
+
+def test_not_in_leaves_out_each_value_and_a_value_that_no_item_has_is_pointed_out(api):
+    for author in "a88", "a2", "a5":
+        stock(api, [f"by {author}"], author=author, sale=True)
+    stock(api, ["unsigned"])
+
+    reply = api.list_for("ana", filter="author not in a88|a2")
+
+    assert (set(ids(reply)), reply.get("warnings")) == ({"by a5", "unsigned"}, None)
+    assert api.list_for("ana", filter=["author!=a88|a2", "sale=True", "author in a2|a3"])["warnings"] == [
+        "filter: no item's 'author' is 'a88|a2'. To name several values, use `in` or `not in`.",
+        "filter: no item's 'sale' is 'True'.",
+        "filter: no item's 'author' is 'a3'.",
+    ]
+
+
+def test_newest_says_when_its_items_have_no_dates(api):
+    stock(api, [f"thing{n}" for n in range(12)])
+    assert "no published_at" in api.list_for("ana", strategy="newest")["warnings"][0]
+    api.call("POST", "/items", [{"item_id": f"thing{n}", "published_at": START + n} for n in range(12)])
+    assert "warnings" not in api.list_for("ana", strategy="newest")
+
+
+@pytest.mark.parametrize("strategy", ["personalized", "bestsellers"])
+def test_relevance_multiplies_the_odds_of_each_candidate(api, strategy):
+    stock(api, ["mug", "jug"])
+    stock(api, ["tee-S", "tee-M"], family="tee")
+    api.send(orders([["mug"]] * 4 + [["jug"], ["tee-M"]] * 2))
+    asked = {"candidates": ["unheard-of", "mug", "jug", "tee-S", "tee-M"], "strategy": strategy, "explain": True}
+
+    items = api.call("POST", "/recommendations", asked | {"relevance": [7, 0.5, 100, 20, 2]})["items"]
+
+    assert ids({"items": items}) == ["jug", "tee-M", "mug"]
+    assert [math.exp(item["parts"]["relevance"]) for item in items] == pytest.approx([100, 20, 0.5], rel=1e-5)
+    for wrong in [1], [1, 1, 1, 1, 0]:
+        assert api.post("/recommendations", json=asked | {"relevance": wrong}).status_code == 422
