@@ -19,8 +19,12 @@ def write_shop(folder):
     """Each user keeps to one department. Items have titles but no categories, so only vectors can place a new one."""
     draw = random.Random(0)
     goods = {
-        department: {f"{department}-{colour}-{thing}": f"{colour} {thing}" for thing in things for colour in COLOURS}
-        for department, things in DEPARTMENTS.items()
+        department: {
+            f"{department}-{colour}-{thing}": f"{colour} {thing}"
+            for thing in " ".join(kits).split()
+            for colour in COLOURS
+        }
+        for department, kits in DEPARTMENTS.items()
     }
     items = [f"{item},{title}" for titles in goods.values() for item, title in titles.items()]
     events = [f"{name}-fan-{n},{item}" for name in goods for n in range(40) for item in draw.sample([*goods[name]], 8)]

@@ -149,7 +149,7 @@ def test_a_list_warns_of_each_name_that_nothing_has(rather_on_sqlite):
     api = rather_on_sqlite.open()
     api.call("PUT", "/items/mug", {"categories": ["kitchen"], "attributes": {"price": 9, "tags": []}})
     api.like("ana", "jug", type="purchase")
-    known = {"filter": ["price>99", "tags!=x"], "category": ["kitchen"], "exclude_category": ["kitchen"]}
+    known = {"filter": ["price>99", "price!=9", "tags>0"], "category": ["kitchen"], "exclude_category": ["kitchen"]}
     unknown = {"filter": ["prise<=20", "prise>1"], "category": ["kitchen", "kichen"], "exclude_category": ["bath"]}
 
     assert "warnings" not in api.list_for("ana", **known, seen_types="Purchase")

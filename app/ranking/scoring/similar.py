@@ -13,6 +13,7 @@ from app.ranking.signals.covisits.signal import Covisits
 # Weights beside the description's 1. Factors find complements as much as substitutes, so they get less even for an
 # item with many users. For an item with none they are a guess from its features, which real co-visits overrule.
 _FACTORS, _COVISITS = 0.5, 1.0
+_FROM_VECTORS = 1.5  # Of the factors where the catalogue has vectors, which describe an item better than its words do.
 _DOUBT = 0.5  # The most that factors can take from a likeness of descriptions.
 _HALF_USERS = 10  # An item's trained factors get half their weight from so many users.
 # Evidence of this much counts as half a perfect match: about what five users' co-visits give.
@@ -29,11 +30,16 @@ def similarities(scorer: Scorer, row: int) -> Floats | None:
     scores, total = np.zeros(scorer.item_count, np.float32), 0.0
     rows, likeness = _described_alike(scorer.state[Content].index, itself)
     if (vector := vectors[itself][0]).any():
-        weight = _FACTORS * _trust(users[itself])[0] if is_trained else _FACTORS
         cosines = vectors.cosines(vector, scorer.item_count)
+        if scorer.model and len(scorer.model.factors.projection.centre):
+            weight, trust = _FROM_VECTORS, np.ones(len(rows), np.float32)
+        elif is_trained:
+            weight, trust = _FACTORS * _trust(users[itself])[0], _trust(np.minimum(users[rows], users[row]))
+        else:
+            weight, trust = _FACTORS, np.zeros(len(rows), np.float32)
         scores += weight * cosines
-        if is_trained:  # A shared word is an accident if both items have many users, and those have nothing in common.
-            likeness *= 1 - _DOUBT * _trust(np.minimum(users[rows], users[row])) * (1 - cosines[rows].clip(0, 1))
+        # A shared word is an accident if factors that can be trusted see nothing in common.
+        likeness *= 1 - _DOUBT * trust * (1 - cosines[rows].clip(0, 1))
         total += weight
     scores[rows] += likeness
     total += bool(len(rows))
