@@ -4,9 +4,17 @@ from contextlib import suppress
 
 from huggingface_hub import hf_hub_download
 
-from app.cli.demo.goods import COLOURS, DEPARTMENTS
 from tests.conftest import require
 from tests.guides.reader import Reader
+
+COLOURS = ["red", "blue", "green", "black"]
+DEPARTMENTS = {
+    "kitchen": ["mug", "kettle", "teapot", "apron", "saucepan", "whisk"],
+    "camping": ["tent", "lantern", "rucksack", "hammock", "flask", "compass"],
+    "office": ["notebook", "stapler", "pen", "lamp", "folder", "keyboard"],
+    "garden": ["trowel", "planter", "hose", "rake", "wheelbarrow", "birdhouse"],
+    "cycling": ["helmet", "saddle", "pump", "pannier", "bell", "jersey"],
+}
 
 
 def model_can_be_fetched():
@@ -19,12 +27,8 @@ def write_shop(folder):
     """Each user keeps to one department. Items have titles but no categories, so only vectors can place a new one."""
     draw = random.Random(0)
     goods = {
-        department: {
-            f"{department}-{colour}-{thing}": f"{colour} {thing}"
-            for thing in " ".join(kits).split()
-            for colour in COLOURS
-        }
-        for department, kits in DEPARTMENTS.items()
+        department: {f"{department}-{colour}-{thing}": f"{colour} {thing}" for thing in things for colour in COLOURS}
+        for department, things in DEPARTMENTS.items()
     }
     items = [f"{item},{title}" for titles in goods.values() for item, title in titles.items()]
     events = [f"{name}-fan-{n},{item}" for name in goods for n in range(40) for item in draw.sample([*goods[name]], 8)]
