@@ -49,7 +49,6 @@ class Buildah:
         self._call("copy", container, os.path.realpath(trusted), _CERTIFICATES)
         variables = {one: os.environ[one] for one in ("PIP_INDEX_URL", "PIP_DEFAULT_TIMEOUT") if one in os.environ}
         variables |= {"PIP_CERT": _CERTIFICATES, "PATH": "/usr/sbin:/usr/bin"}
-        variables |= {"NUMBA_OPT": "0"}  # The image's kernels will have little to compute.
         self._call("config", *_env_options(variables), container)
         self._call("commit", "--rm", container, name)
 
