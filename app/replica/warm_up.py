@@ -52,5 +52,5 @@ def warm_up() -> None:
     Quota(Groups.of(history.items, history.times), 1, history.items)
     products, starts, members = NO_FAMILIES.members(count := scorer.item_count)
     items = np.ones(count, np.bool_), np.ones(count, np.float32), scorer.state.popularity.choices, products
-    variants_of(rows, starts, members, *items, liked_sizes(history, products), True)
+    variants_of(NO_FAMILIES.of(rows), starts, members, *items, liked_sizes(history, products), True)
     draw_triples(factors, ones[0], history, scorer.popularity(), scorer.item_count, 1, "hard", np.random.default_rng())
