@@ -1,7 +1,7 @@
 """What a list's filters, boosts and groups come to for every item. This part of a plan may be made on a thread."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import chain, islice
 from typing import NamedTuple
@@ -33,7 +33,8 @@ class Selection(NamedTuple):
 def is_quick(options: PlacementOptions, item_count: int) -> bool:
     names = [options.category, options.exclude_category, *(boost.category for boost in options.boost)]
     conditions = len(options.filter) + sum(len(boost.filter) for boost in options.boost)
-    passes = conditions + len(_groupings(options)) + sum(map(bool, names))
+    checks = sum(len(_named_values(own)) for own in _conditions(options).values())
+    passes = conditions + checks + len(_groupings(options)) + sum(map(bool, names))
     return passes * item_count + (passes + sum(map(len, names))) * _WORK_PER_NAME <= _QUICK_WORK
 
 
@@ -69,11 +70,14 @@ def _conditions(options: PlacementOptions) -> dict[str, list[Condition]]:
     return {"filter": options.filter, "boost": [one for boost in options.boost for one in boost.filter]}
 
 
+def _named_values(conditions: Iterable[Condition]) -> list[Condition]:
+    """Checking each is a pass over the items, so of thousands of values only the first are checked."""
+    return list(dict.fromkeys(islice((one for condition in conditions for one in condition.equalities), MAX_WARNINGS)))
+
+
 def _unknown_values(options: PlacementOptions, index: AttributeIndex, item_count: int) -> Iterator[str]:
-    """Each check is a pass over the items, so a list of thousands of values has only its first ones checked."""
     for option, conditions in _conditions(options).items():
-        named = (one for condition in conditions if index.has_attribute(condition.name) for one in condition.equalities)
-        for one in dict.fromkeys(islice(named, MAX_WARNINGS)):
+        for one in _named_values(condition for condition in conditions if index.has_attribute(condition.name)):
             if not index.meeting(one, item_count).any():
                 hint = " To name several values, use `in` or `not in`." if "|" in one.value else ""
                 yield f"{option}: no item's {one.name[:_LONGEST_NAME]!r} is {one.value[:_LONGEST_NAME]!r}.{hint}"
