@@ -18,6 +18,7 @@ from app.lists.rank import rank_lists
 from app.lists.recommender import Recommender, Request
 from app.lists.reply import items_of
 from app.lists.shapes import Listed
+from app.lists.withholding import without_history
 from app.replica.follower import Moment
 from app.replica.histories import History
 
@@ -73,7 +74,7 @@ class _Outcome(NamedTuple):
         return rows
 
 
-async def preview(recommender: Recommender, moment: Moment, asked: PreviewRequest) -> Preview:
+async def preview(recommender: Recommender, moment: Moment, asked: PreviewRequest, may_see_history: bool) -> Preview:
     """`moment` has the user's history. The items have yet to get their details."""
     memory, history = moment.memory, moment.histories.get(asked.user_id or "", History())
     base, running = _own_options(moment, asked), memory.experiments.get(asked.placement or "")
@@ -98,6 +99,13 @@ async def preview(recommender: Recommender, moment: Moment, asked: PreviewReques
             said.append(f"It does not differ from {name}.")
         elif outcome.rows == (await _rank(recommender, other.over(base), asked, now)).rows:
             said.append(f"It gives the same list as {name} here. Try another shopper or product.")
+    if asked.user_id and not may_see_history:
+        items = without_history(items, outcome.arranged)
+        if withheld := len(outcome.rows) - len(items):
+            said.append(
+                f"Left out of this preview: {withheld} of {len(outcome.rows)}, which the shopper gets for having chosen"
+                " them before. Only the admin key opens a shopper's history."
+            )
     reply: Preview = {
         "items": items,
         "strategy": outcome.arranged.strategy,

@@ -1,7 +1,7 @@
 import pytest
 
 from app.domain import times
-from tests.harness import ids
+from tests.harness import ids, two_clusters
 
 DAY = 86_400
 
@@ -142,3 +142,37 @@ def test_what_would_go_wrong_is_warned_of(shop):
     assert (alike, empty.split(":")[0]) == ("“b” does not differ from “a”.", "“c” gives a new shopper an empty list")
     [warning] = shop.read("/items/1/together", placement="home")["warnings"]
     assert "'newest'" in warning
+
+
+def test_a_merchandisers_preview_is_the_admins_but_for_the_users_history(rather_on_sqlite):
+    api = rather_on_sqlite.open(admin_key="admin", merchandiser_key="shelves")
+    api.headers["Authorization"] = "Bearer admin"
+    api.send(two_clusters())
+    rather_on_sqlite.train(model="bpr", epochs=5)
+    own = ["a-1", "a-2", "a-3"]
+    api.like("ana", *own * 5)
+    api.like("ana", "b-1", type="dislike")
+
+    def previews(**options):
+        body = {"options": options, "user_id": "ana", "why": "a-9"}
+        return [api.post("/previews", json=body, headers={"Authorization": f"Bearer {key}"}) for key in keys]
+
+    keys, falling_back = ("admin", "shelves"), {"strategy": "together", "k": 60, "fallback": "recent"}
+    for options in [{"strategy": name} for name in ("personalized", "similar", "together")]:
+        whole, limited = previews(**options)
+        assert any(f'"{one}"' in whole.text for one in own)
+        assert not any(f'"{one}"' in limited.text for one in [*own, "b-1"])
+        assert (ids(limited.json()), limited.json()["why"]) == (ids(whole.json()), whole.json()["why"])
+    for options in {"strategy": "recent"}, {"strategy": "again"}, falling_back:
+        whole, limited = (one.json() for one in previews(**options))
+        assert ids(limited) == [one for one in ids(whole) if one not in own] != ids(whole)
+        assert limited["warnings"][-1].startswith("Left out of this preview: 3 of")
+    whole, limited = (one.json()["items"] for one in previews(include_seen=True, k=60))
+    assert any(item["parts"]["repeat"] for item in whole)
+    assert [item["item_id"] for item in limited] == [
+        one["item_id"] for one in whole if one["reason"]["kind"] != "again"
+    ]
+    for item in limited:
+        assert "repeat" not in item["parts"]
+        assert sum(item["parts"].values()) == pytest.approx(item["score"], abs=1e-4)
+    assert ids(previews(strategy="recent", pin=[{"item_id": "b-2", "position": 1}])[1].json()) == ["b-2"]

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from app.api.http import versions
 from app.api.http.caller import Role, allow
-from app.api.http.routing import Service, new_router
+from app.api.http.routing import Caller, Service, new_router
 from app.domain.items import Text
 from app.domain.values import Id, Strict
 from app.errors import InvalidError
@@ -79,10 +79,10 @@ async def delete_placement(name: Id, service: Service, request: Request) -> None
 
 @router.post("/previews")
 @allow(Role.MERCHANDISER_KEY)
-async def post_preview(body: PreviewRequest, service: Service) -> Preview:
+async def post_preview(body: PreviewRequest, service: Service, caller: Caller) -> Preview:
     """The list that a placement or unsaved options would give, and why a product is not in it. It counts nowhere."""
     moment = await service.follower.catch_up({body.user_id} if body.user_id else ())
-    reply = await preview(service.recommender, moment, body)
+    reply = await preview(service.recommender, moment, body, may_see_history=caller.has(Role.ADMIN_KEY))
     await add_details([reply], None if moment.is_stale else service.database)
     return reply
 
