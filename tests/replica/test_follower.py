@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from threading import Event
+from types import SimpleNamespace
 
 import pytest
 
@@ -132,14 +133,28 @@ def test_a_large_shops_lists_do_not_wait_for_a_new_model(rather, api, monkeypatc
     eventually(lambda: api.list_for("anyone")["model_version"])
 
 
-def test_a_sync_retires_items_no_faster_than_replicas_follow(rather_on_sqlite, cli, tmp_path, monkeypatch):
+def test_a_sync_stores_and_retires_items_no_faster_than_replicas_follow(rather_on_sqlite, cli, tmp_path, monkeypatch):
     api = rather_on_sqlite.open()
     api.call("POST", "/items", [{"item_id": f"i{n}"} for n in range(6)])
     (path := tmp_path / "items.csv").write_text("item_id,title\ni0,Jug\n")
     seen = []
     monkeypatch.setattr(catalogue, "SWEPT_AT_ONCE", 2)
-    monkeypatch.setattr(catalogue, "let_replicas_follow", lambda count: seen.append((count, len(api.ids_for("ana")))))
+    monkeypatch.setattr(
+        catalogue, "let_replicas_follow", lambda _, count: seen.append((count, len(api.ids_for("ana"))))
+    )
 
     cli.run("import-items", path, "--replace", "--force")
 
-    assert seen == [(2, 4), (2, 2), (1, 1)]
+    assert seen == [(1, 6), (2, 4), (2, 2), (1, 1)]
+
+
+def test_an_import_rests_only_while_an_api_is_running(rather_on_sqlite, cli, file, monkeypatch):
+    def rests_for(first):
+        rests = []
+        monkeypatch.setattr(catalogue, "time", SimpleNamespace(sleep=rests.append))
+        cli.run("import-items", file("item_id,title\n" + "".join(f"i{first + n},Jug\n" for n in range(100))))
+        return sum(rests)
+
+    assert rests_for(0) == 0
+    rather_on_sqlite.open().read("/reports")
+    assert (rests_for(0), rests_for(100)) == (0, pytest.approx(0.03))

@@ -49,4 +49,4 @@ class Retirement:
     def carry_out(self) -> None:
         for ids in self.pages():
             apply_now(self._database, Change(retired=ids, retired_by="sync"))
-            catalogue.let_replicas_follow(len(ids))
+            catalogue.let_replicas_follow(self._database, len(ids))

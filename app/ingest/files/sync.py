@@ -81,6 +81,7 @@ class Sync:
         receipt = apply_now(database, change)
         self.changed += receipt.changed_items
         give_way()
+        catalogue.let_replicas_follow(database, receipt.new_items + receipt.changed_items)
         return receipt.new_items
 
     def _change(self, row: Fields, before: Listing) -> Fields:

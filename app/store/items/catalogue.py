@@ -17,15 +17,15 @@ from app.domain.products import family_of
 from app.domain.texts import text_of
 from app.errors import InvalidError
 from app.store.events import keys
-from app.store.sql import bulk, pages
-from app.store.sql.database import Transaction
+from app.store.sql import bulk, leases, pages
+from app.store.sql.database import Database, Transaction
 from app.store.sql.head import read_head
 from app.store.sql.tables import items
 
 PAGE = 2_000
 # A small patch may name a large item, so the size of a request does not bound what it reads.
 _EDITED_AT_ONCE = 250
-# Retiring an item or clearing its embedding is quicker than following that. The pause allows for a busy replica.
+# Storing an item, retiring it or clearing its embedding is quicker than following that. This allows for a busy replica.
 SWEPT_AT_ONCE, _SECONDS_TO_FOLLOW = 500, 0.0003
 LARGE_COLUMNS = tuple(items.c["title", "categories", "attributes", "vector"])
 _IS_DESCRIBED = or_(*(column.is_not(None) for column in LARGE_COLUMNS))
@@ -86,9 +86,10 @@ def retire(transaction: Transaction, ids: Collection[str], by: RetiredBy) -> Non
     head.items_position = head.position
 
 
-def let_replicas_follow(count: int) -> None:
-    """Pause after sweeping so many items. Lists wait for every write, so a sweep must not run ahead of them."""
-    time.sleep(count * _SECONDS_TO_FOLLOW)
+def let_replicas_follow(database: Database, count: int) -> None:
+    """Pause after changing so many items, if an API is up. Lists wait for every write, so none may run ahead."""
+    if database.read(leases.is_held, leases.BOOKS):
+        time.sleep(count * _SECONDS_TO_FOLLOW)
 
 
 def read(connection: Connection, ids: Collection[str], with_vectors: bool = True) -> list[StoredItem]:

@@ -108,7 +108,7 @@ class Embedder:
         self._lease.write(embeddings.save_state, EncoderState(model))
         after = -1
         while cleared := self._lease.write(embeddings.clear_some, after):
-            catalogue.let_replicas_follow(len(cleared))
+            catalogue.let_replicas_follow(self._database, len(cleared))
             after = cleared[-1]
 
     def _embed_waiting(self, encoder: SentenceEncoder, show: Callable[[float], None]) -> None:
