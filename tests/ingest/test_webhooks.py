@@ -135,6 +135,20 @@ def test_a_shopify_refund_gives_back_what_the_shops_books_say(api, items, kept, 
     assert api.history(ANA) == []
 
 
+@pytest.mark.parametrize(
+    ("fields", "currency", "expected"),
+    [({}, "EUR", (4, 1)), ({}, "JPY", (0, 0)), ({"refund_shipping_lines": [{"id": 1}]}, "EUR", (0, 0))],
+)
+def test_a_shopify_refund_that_has_only_a_transaction_is_shared_among_the_lines(api, fields, currency, expected):
+    order = shopify_order(1, BASKET, T)
+    sent = {"kind": "refund", "status": "success", "amount": "5.00", "currency": currency}
+    refund = shopify_refund(order, 1, [], T + 9) | {"order_adjustments": [], "transactions": [sent]} | fields
+    deliver(api, "orders/create", order)
+    deliver(api, "refunds/create", refund)
+    deliver(api, "orders/updated", order | {"refunds": [refund], "updated_at": T + 9})
+    assert tuple(refunded(api, 1).values()) == expected
+
+
 def test_a_shopify_refund_counts_while_its_money_is_on_its_way(api):
     order = shopify_order(1, BASKET, T)
     deliver(api, "orders/create", order)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from app.domain import times
 from app.domain.events import EventTime
-from app.domain.money import MAX_VALUE, Currency
+from app.domain.money import MAX_VALUE, Currency, currency_named
 from app.domain.orders.facts import Buyer, Fact, Kind, Line, OrderUpdate, Source, combined
 from app.domain.people import tie_of
 from app.domain.values import MAX_ENTRIES, Id
@@ -64,6 +64,7 @@ class _Refund(Payload):
     refund_line_items: list[_RefundLine] = Field([], max_length=MAX_ENTRIES)
     order_adjustments: list[_Movement] = Field([])
     transactions: list[_Movement] = Field([])
+    refund_shipping_lines: list[object] = Field([])
 
     def facts(self, version: int, item_ids: Mapping[int, str]) -> Iterator[Fact]:
         """A discrepancy is what the shop kept of the lines' worth or, if it is negative, gave back beyond that."""
@@ -80,12 +81,18 @@ class _Refund(Payload):
             yield fact._replace(event_id=str(self.id), lines=lines, total=total)
         if kept < 0:
             yield fact._replace(event_id=f"{self.id}+" if lines else str(self.id), total=-kept)
+        if not (lines or self.order_adjustments or self.refund_shipping_lines) and (sent := self._sent()):
+            # Only its transactions tell of it. They may be in the customer's currency.
+            total, currency = sum(one.amount for one in sent), currency_named(sent[0].currency or "")
+            yield fact._replace(event_id=str(self.id), total=total, currency=currency)
 
     def gross(self, currency: str | None) -> float:
         """With tax and shipping. Transactions are in the customer's currency, so they may not tell."""
-        sent = (one for one in self.transactions if (one.kind, one.status) == ("refund", "success"))
         goods = sum((one.subtotal or 0) + one.total_tax for one in self.refund_line_items)
-        return max(sum(one.amount for one in sent if one.currency in (None, currency)), goods)
+        return max(sum(one.amount for one in self._sent() if one.currency in (None, currency)), goods)
+
+    def _sent(self) -> list[_Movement]:
+        return [one for one in self.transactions if (one.kind, one.status) == ("refund", "success")]
 
 
 class _LoneRefund(_Refund):
