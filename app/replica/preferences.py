@@ -1,5 +1,6 @@
 """What one user follows and mutes, and which items that comes to."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +40,12 @@ class Preferences:
     @cached_property
     def _conditions(self) -> dict[str, list[Condition]]:
         return {name: Condition.joined(map(Condition.parse, texts)) for name, texts in from_json(self._json).items()}
+
+
+def unmet(catalogue: Catalogue, texts: Iterable[str]) -> list[str]:
+    """Those of the conditions that no item meets. It may be called on a thread."""
+    index, count = InheritingIndex(catalogue.index, catalogue.products), len(catalogue)
+    return [text for text in texts if not _meeting(index, Condition.parse(text), count).any()]
 
 
 def _meeting(index: InheritingIndex, condition: Condition, count: int) -> Mask:

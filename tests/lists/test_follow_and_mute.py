@@ -172,3 +172,13 @@ def test_what_was_only_shown_cannot_be_listed_as_chosen(rather_on_sqlite, asked)
     for name in "impression", "shown":
         reply = api.get("/users/ana/recommendations", params=asked | {"types": ["view", name]})
         assert (reply.status_code, reply.json()["detail"][:6]) == (422, "types:")
+
+
+def test_a_condition_that_no_item_meets_is_stored_and_pointed_out(feed):
+    fields = {"follow": ["author=a88", "autor=a88"], "mute": ["category=garden", "category=Garden"]}
+
+    reply = feed.call("PATCH", "/users/ana", fields)
+
+    assert reply["mute"] == fields["mute"]
+    assert reply["warnings"] == ["follow: no item meets 'autor=a88' yet.", "mute: no item meets 'category=Garden' yet."]
+    assert "warnings" not in feed.call("PATCH", "/users/ana", {"mute": ["category=garden"]})

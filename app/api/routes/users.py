@@ -10,6 +10,8 @@ from app.domain.users import UserFields, UserPatch
 from app.domain.values import UserId
 from app.errors import InvalidError, NotFoundError
 from app.ingest.changes import Change
+from app.lists.warnings import MAX_WARNINGS
+from app.replica.preferences import unmet
 from app.store.sql.database import Connection
 from app.store.users import preferences, user_attributes
 
@@ -29,10 +31,11 @@ class User(Preferred):
 
 
 class SavedUser(Preferred):
-    """The API key, which may write a user but not read them, gets only `user_id`."""
+    """The API key, which may write a user but not read them, gets only `user_id` and `warnings`."""
 
     user_id: str
     attributes: NotRequired[dict[str, Any]]
+    warnings: NotRequired[list[str]]
 
 
 @router.get("/users/{user_id}")
@@ -67,7 +70,25 @@ async def _save(service: Service, caller: Caller, user_id: str, fields: UserFiel
         raise InvalidError("user_id: differs from the id in the path; leave it out.")
     patch = UserPatch.model_construct(user_id=user_id, **fields.model_dump(exclude={"user_id"}, exclude_unset=True))
     await service.apply(Change(users=[patch], replaces=replaces))
-    if not caller.has(Role.ADMIN_KEY):
-        return {"user_id": user_id}
-    user = await service.database.read(_find, user_id)
-    return {**user}
+    reply: SavedUser = {"user_id": user_id}
+    if caller.has(Role.ADMIN_KEY):
+        user = await service.database.read(_find, user_id)
+        reply = cast(SavedUser, user)
+    if warnings := await _warnings(service, patch):
+        reply["warnings"] = warnings
+    return reply
+
+
+async def _warnings(service: Service, patch: UserPatch) -> list[str]:
+    """Each check is a pass over the items. Shops add to the end of a list, so the last conditions are checked."""
+    if not any(patch.preferences.values()):
+        return []
+    follower = service.follower
+    catalogue = (await follower.catch_up()).memory.catalogue
+    if not len(catalogue):  # A shop may load its users before its items.
+        return []
+    return [
+        f"{name}: no item meets {text!r} yet."
+        for name, texts in patch.preferences.items()
+        for text in await follower.long_executor.run(unmet, catalogue, dict.fromkeys(texts[-MAX_WARNINGS:]))
+    ]
