@@ -9,16 +9,23 @@ from app.ranking.data.events import NO_ROWS, Floats, Mask, Rows
 from app.ranking.kernels.rows import mask_of
 from app.ranking.reranking.distinctness import Quota
 from app.ranking.reranking.novelty import novelty_boost
-from app.ranking.scoring.explanation import Explanation, explain, in_contrast, lifts_above
+from app.ranking.scoring.explanation import (
+    Explanation,
+    explain,
+    explain_alike,
+    explain_by_anchors,
+    in_contrast,
+    lifts_above,
+)
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.scoring.top_k import Query, Top
-from app.ranking.signals.signal import Reason, Sparse
+from app.ranking.signals.signal import Reason, Sparse, lookup
 
 # A reason compares an item with this many of the eligible ones, evenly spaced.
 _TYPICAL_ITEMS = 256
 # Under a quota, the first scan fetches so many times the items that are wanted, and each next one so many times more.
 FIRST_OVERFETCH, NEXT_OVERFETCH = 2, 4
-_MOST_SOURCES = 3
+_STRANGERS_SHARE = 0.1  # Of the eligible items. No more than these count as what a stranger gets too.
 _REASONS = {
     "novelty": Reason("novel", "Less well known"),
     "boost": Reason("boosted", "Boosted"),
@@ -93,15 +100,16 @@ class Shelf:
         scoring, eligible = self._scoring, np.flatnonzero(self.eligible()).astype(np.int32)
         # A copy, since kernels would be compiled again, within a request, for a strided view.
         typical = eligible[:: len(eligible) // _TYPICAL_ITEMS + 1].copy() if len(eligible) else rows
-        if scoring.reason:
-            sources = scoring.sources if len(scoring.sources) <= _MOST_SOURCES else NO_ROWS
-            explanations = [Explanation(scoring.reason, sources, [], NO_ROWS)] * len(rows)
+        if scoring.reason and (ties := scoring.ties):
+            explanations = explain_by_anchors(scoring.reason, ties.anchors, ties.of(self.scored_rows(rows)))
+        elif scoring.reason:
+            explanations = explain_alike(scoring.reason, len(rows))
         else:
             assert scoring.profile
             lifts = lifts_above(parts, self.parts(typical))
             lifts.pop("fresh", None)  # It only comes with a boost or a follow, which is the reason.
             if scoring.profile is not self._scorer.stranger:
-                is_for_anyone = np.isin(self.scored_rows(rows), self._top_for_a_stranger(len(rows)))
+                is_for_anyone = self._is_for_a_stranger(rows, len(eligible))
                 lifts = in_contrast(lifts, is_for_anyone & (parts.get("follow", 0) == 0))
             explanations = explain(
                 self._scorer, scoring.profile, scoring.terms, self.scored_rows(rows), lifts, _REASONS
@@ -113,9 +121,12 @@ class Shelf:
                 explanations[n] = explanations[n]._replace(reason=_REASONS["boost"], sources=NO_ROWS)
         return explanations
 
-    def _top_for_a_stranger(self, count: int) -> Rows:
-        """Under the same rules, as products."""
-        return self._scorer.rank_all([self.query(count, None)._replace(profile=self._scorer.stranger)])[0].rows
+    def _is_for_a_stranger(self, rows: Rows, eligible_count: int) -> Mask:
+        """Under the same rules. Of a few candidates everyone gets all, so then the item must stand as high, too."""
+        [top] = self._scorer.rank_all([self.query(len(rows), None)._replace(profile=self._scorer.stranger)])
+        is_listed, places = lookup(top.rows, self.scored_rows(rows))
+        is_listed[is_listed] = places <= np.maximum(np.flatnonzero(is_listed), _STRANGERS_SHARE * eligible_count)
+        return is_listed
 
 
 def both(mask: Mask | None, other: Mask) -> Mask:

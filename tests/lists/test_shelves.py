@@ -52,6 +52,29 @@ def test_what_is_in_a_fifth_of_all_orders_is_no_complement(api):
     assert pages == [[f"battery{n}"] for n in range(100)]
 
 
+def test_what_goes_with_the_customer_is_no_complement_and_one_user_cannot_make_it_seem_so(api):
+    """Few customers are abroad, but they alone buy clogs, and they pay postage on every order."""
+    api.send(orders([[f"thing{n}", f"other{n}"] for n in range(200)]))
+    for n in range(8):
+        for day, basket in enumerate([[f"thing{n}", f"other{n}"], ["clogs", "socks"]]):
+            extra = ["socks"] * (n == 0)
+            api.like(f"abroad{n}", *basket, *extra, "postage", type="purchase", timestamp=START + day * DAY)
+
+    assert ids(api.read("/items/clogs/together")) == ["socks"]
+
+
+@pytest.mark.parametrize("strategy", ["together", "similar"])
+def test_a_carts_shelf_names_only_the_item_of_the_cart_that_is_behind_each(api, strategy):
+    stock(api, ["Tent", "Tent pegs", "Coffee", "Coffee filters", "Lamp"])
+    api.send(orders([["Tent", "Tent pegs"], ["Coffee", "Coffee filters"], ["Lamp"]] * 4))
+
+    reply = api.call("POST", "/recommendations", {"strategy": strategy, "history": ["Tent", "Coffee"], "explain": True})
+
+    reasons = {item["item_id"]: item["reason"].get("item_ids", item["reason"]["kind"]) for item in reply["items"]}
+    filler = {"Lamp": "eligible"} if strategy == "similar" else {}
+    assert reasons == {"Tent pegs": ["Tent"], "Coffee filters": ["Coffee"]} | filler
+
+
 @pytest.mark.parametrize("strategy", ["together", "similar"])
 def test_only_a_purchase_keeps_an_item_off_a_product_page(api, strategy):
     stock(api, ["Rose teacup", "Rose stand", "Lamp"])
@@ -111,6 +134,10 @@ def test_only_what_a_stranger_gets_too_is_explained_as_popular(rather_on_sqlite,
     for item in personal:
         assert item["reason"]["item_ids"] == ["b-1"]
         assert sum(item["parts"].values()) == pytest.approx(item["score"], abs=1e-4)
+
+    asked = {"candidates": [personal[0]["item_id"], *for_anyone[:3]], "user_id": "ana", "explain": True}
+    first, *_ = api.call("POST", "/recommendations", asked)["items"]
+    assert (first["item_id"], first["reason"]["item_ids"]) == (personal[0]["item_id"], ["b-1"])
 
 
 def test_not_in_leaves_out_each_value_and_a_value_that_no_item_has_is_pointed_out(api):

@@ -1,15 +1,16 @@
 """Shelves about some items: their substitutes, and their complements."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
-from app.lists.strategies.strategy import FAINTEST, Question, Scoring, Strategy
-from app.ranking.data.events import NO_ROWS, Rows
+from app.lists.strategies.strategy import FAINTEST, Question, Scoring, Strategy, Ties
+from app.ranking.data.events import NO_ROWS, Floats, Rows
 from app.ranking.kernels.rows import distinct
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.scoring.similar import similarities
-from app.ranking.signals.signal import Reason
+from app.ranking.signals.signal import Reason, lookup
 from app.ranking.signals.taste import Taste
 from app.replica.catalogue import Catalogue
 
@@ -27,14 +28,17 @@ class Similar(Strategy):
 
     def scoring(self, scorer: Scorer, catalogue: Catalogue) -> Scoring:
         meanings = catalogue.embeddings.meanings(catalogue.products, scorer.item_count)
-        found = (similarities(scorer, row, meanings) for row in self._anchors.tolist())
-        known = [scores for scores in found if scores is not None]
+        found = {row: similarities(scorer, row, meanings) for row in self._anchors.tolist()}
+        known = {row: scores for row, scores in found.items() if scores is not None}
         if not known:
             return Scoring("popular", self._barred, scorer.stranger)
-        parts = {"similarity": self._stretch * np.maximum.reduce(known)}
+        parts = {"similarity": self._stretch * reduce(np.maximum, known.values())}
         if self._taste is not None:
             parts["taste"] = self._stretch * _TASTE_WEIGHT * scorer.taste.vectors.cosines(self._taste, len(catalogue))
-        return Scoring("similar", self._barred, parts=parts, reason=Reason("history", "Similar"), sources=self._anchors)
+        ties = Ties(
+            np.array(list(known), np.int32), lambda rows: np.column_stack([own[rows] for own in known.values()])
+        )
+        return Scoring("similar", self._barred, parts=parts, reason=Reason("history", "Similar"), ties=ties)
 
 
 class Together(Strategy):
@@ -49,15 +53,20 @@ class Together(Strategy):
         self._profile = user.profile if any(len(rows) for rows, _ in self._found) else None
 
     def scoring(self, scorer: Scorer, catalogue: Catalogue) -> Scoring:
-        ties = np.zeros(len(catalogue), np.float32)
+        totals = np.zeros(len(catalogue), np.float32)
         for rows, strengths in self._found:
-            ties[rows] += strengths
-        parts = {"baskets": np.log1p(ties / FAINTEST, dtype=np.float32)}
-        only, reason = (
-            distinct(NO_ROWS, *(rows for rows, _ in self._found)),
-            Reason("together", "Often chosen together"),
-        )
-        return Scoring("together", self._barred, self._profile, parts, only, reason, self._anchors)
+            totals[rows] += strengths
+        only = distinct(NO_ROWS, *(rows for rows, _ in self._found))
+        totals[only] = np.log1p(totals[only] / FAINTEST)
+        reason, ties = Reason("together", "Often chosen together"), Ties(self._anchors, self._ties_of)
+        return Scoring("together", self._barred, self._profile, {"baskets": totals}, only, reason, ties)
+
+    def _ties_of(self, rows: Rows) -> Floats:
+        ties = np.zeros((len(rows), len(self._found)), np.float32)
+        for anchor, (found, strengths) in enumerate(self._found):
+            present, places = lookup(found, rows)
+            ties[present, anchor] = strengths[places]
+        return ties
 
 
 def _anchors_and_barred(question: Question) -> tuple[Rows, Rows]:

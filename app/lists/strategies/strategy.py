@@ -1,15 +1,16 @@
 """What a strategy is asked, and what it answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from app.lists.options import ListOptions
 from app.lists.plan import Plan
 from app.lists.relevance import Relevance
 from app.lists.user_context import UserContext
 from app.ranking.data.baskets import Baskets
-from app.ranking.data.events import NO_ROWS, Floats, Mask, Rows
+from app.ranking.data.events import Floats, Mask, Rows
 from app.ranking.model.factors import Terms
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.signals.profile import Profile
@@ -71,6 +72,14 @@ class Question:
         return self._by_variant
 
 
+class Ties(NamedTuple):
+    """Which of the items that a shelf is about are behind each of its products."""
+
+    anchors: Rows
+    of: Callable[[Rows], Floats]
+    """A row for each product, with a column for each anchor."""
+
+
 @dataclass(slots=True)
 class Scoring:
     """A product's score is the blend's for `profile`, if there is one, plus its value in each of `parts`."""
@@ -82,7 +91,7 @@ class Scoring:
     only: Rows | None = None
     reason: Reason | None = None
     """Why every item is there. With none, the blend explains each, from `terms`."""
-    sources: Rows = field(default_factory=lambda: NO_ROWS)
+    ties: Ties | None = None
     terms: Terms | None = None
     is_by_variant: bool = False
     """Whether `parts` and `only` are of variants, and not of products."""

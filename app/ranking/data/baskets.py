@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.special import rel_entr
 
 from app.domain.times import DAY, UNTIMED
-from app.ranking.data.events import Events, Floats, Rows
+from app.ranking.data.events import NO_ROWS, Events, Floats, Rows
 from app.ranking.data.history import VISIT_GAP
-from app.ranking.kernels.jit import kernel
+from app.ranking.kernels.jit import inner_kernel, kernel
 from app.ranking.kernels.rows import distinct
 
 _LARGE = 50_000  # Lines.
@@ -20,7 +20,9 @@ _MOST_BASKETS, _REACH = 1000, 200
 _SHARE_WITH_PAIRS = 0.1
 # An item in this share of other baskets is common. It may be on the page of one item in so many by luck.
 _COMMON, _PAGES_PER_FLUKE, _LEAST_LIFT = 0.1, 100, 1.5
+_OVER_CONTROLS = 1.25  # The least lift over the same users' other baskets, which is a stricter measure than chance.
 _HALF_LIFE = 60 * DAY
+_NO_TIES = np.empty(0, np.float32)
 
 
 class Lines(NamedTuple):
@@ -97,27 +99,34 @@ class Baskets:
         Chance is a binomial draw at the item's overall frequency. The more items are tested, the more standard
         deviations one must stand above that. What is in every order has many chances to get in by luck, so it must
         also be far from its usual share.
+        The same users' neighbouring baskets are the controls, as in a case-crossover study. What is about as common
+        there goes with the customer or the season, like postage or the hit of the month, and not with this item.
         Each user adds to a tie once, by their latest such basket, which counts for less the larger and older it is.
         """
         lines = self._lines
         own = np.flatnonzero(lines.items == row)
-        own = own[np.diff(self._baskets[own], prepend=-1) > 0]
+        if len(own) < _FEWEST_USERS:
+            return NO_ROWS, _NO_TIES
+        own = own[np.append(True, np.diff(self._baskets[own]) > 0)]
         own = np.sort(own[lines.times[own].argsort(kind="stable")[-_MOST_BASKETS:]])
         moments = lines.times[own]
         weights = np.exp2((moments - moments.max(initial=UNTIMED)) / _HALF_LIFE)
-        baskets, users, ties = _companions(own, weights, self._baskets, lines.users, lines.items, self._item_count)
-        rows = np.flatnonzero(users >= _FEWEST_USERS).astype(np.int32)
-        chances = self._frequencies[rows] / self._count
+        rows, baskets, lifts, ties = _companions(
+            own, weights, self._baskets, lines.users, lines.items, self._item_count
+        )
+        if not len(rows):
+            return rows, ties
+        frequencies = self._frequencies[rows]
+        chances, shares = frequencies / self._count, baskets / len(own)
         expected = len(own) * chances
-        deviations = np.sqrt(np.log(max(len(rows), 1)) * expected * (1 - chances))
-        shares = baskets[rows] / max(len(own), 1)
+        deviations = np.sqrt(np.log(len(rows)) * expected * (1 - chances))
         # By Chernoff's bound, the chance of such a share is at most exp(-surprise).
         surprise = len(own) * (rel_entr(shares, chances) + rel_entr(1 - shares, 1 - chances))
         pages = min(np.count_nonzero(self._frequencies), _PAGES_PER_FLUKE)
         is_unusual = (np.exp(-surprise) * pages <= 1) & (shares >= _LEAST_LIFT * chances)
-        is_rare_elsewhere = self._frequencies[rows] - baskets[rows] <= _COMMON * (self._count - len(own))
-        rows = rows[(baskets[rows] >= expected + deviations) & (is_unusual | is_rare_elsewhere)]
-        return rows, ties[rows]
+        is_rare_elsewhere = frequencies - baskets <= _COMMON * (self._count - len(own))
+        is_kept = (baskets >= expected + deviations) & (is_unusual | is_rare_elsewhere) & (lifts >= _OVER_CONTROLS)
+        return rows[is_kept], ties[is_kept]
 
 
 @kernel
@@ -163,24 +172,60 @@ def _buyers(users: Rows, items: Rows, times: NDArray[np.int64], since: int, item
     return buyers
 
 
+@inner_kernel
+def _span(baskets: Rows, line: int) -> tuple[int, int]:
+    """The start and stop of a line's basket, within `_REACH` of it."""
+    start, stop = line, line + 1
+    while start > max(line - _REACH, 0) and baskets[start - 1] == baskets[line]:
+        start -= 1
+    while stop < min(line + 1 + _REACH, len(baskets)) and baskets[stop] == baskets[line]:
+        stop += 1
+    return start, stop
+
+
+@inner_kernel
+def _control(baskets: Rows, users: Rows, items: Rows, line: int, start: int, stop: int) -> tuple[int, int]:
+    """The span of the user's basket before this one, or else after it, that lacks the line's item. It may be empty."""
+    for other in start - 1, stop:
+        if 0 <= other < len(users) and users[other] == users[line] and baskets[other] != baskets[line]:
+            first, last = _span(baskets, other)
+            holds_it = False
+            for n in range(first, last):
+                holds_it |= items[n] == items[line]
+            if not holds_it:
+                return first, last
+    return 0, 0
+
+
 @kernel
 def _companions(
     own: NDArray[np.intp], weights: NDArray[np.float64], baskets: Rows, users: Rows, items: Rows, item_count: int
-) -> tuple[Rows, Rows, Floats]:
-    """For each other item: how many of these lines' baskets hold it, how many users those are, and their weight."""
-    in_baskets, of_users = np.zeros(item_count, np.int32), np.zeros(item_count, np.int32)
-    ties, last_line = np.zeros(item_count, np.float32), np.full(item_count, -1, np.intp)
+) -> tuple[Rows, Rows, Floats, Floats]:
+    """The items that enough users have in these lines' baskets. For each: in how many, its lift, and its tie."""
+    in_baskets, of_users, in_controls, last_user, last_control = np.zeros((5, item_count), np.int32)
+    ties, last_line = np.zeros(item_count, np.float32), np.full(item_count, -1, np.int32)
+    found, count, case_lines, control_lines = np.empty(item_count, np.int32), 0, 1, 1
     for n in range(len(own) - 1, -1, -1):
-        first = last = line = own[n]
-        while first > max(line - _REACH, 0) and baskets[first - 1] == baskets[line]:
-            first -= 1
-        while last < min(line + _REACH, len(items) - 1) and baskets[last + 1] == baskets[line]:
-            last += 1
-        for item in items[first : last + 1]:
+        line, user = own[n], users[own[n]] + 1
+        start, stop = _span(baskets, line)
+        for item in items[start:stop]:
             if item != items[line] and last_line[item] != line:
-                if last_line[item] < 0 or users[last_line[item]] != users[line]:
+                if last_user[item] != user:
                     of_users[item] += 1
-                    ties[item] += weights[n] / (last + 1 - first)
+                    ties[item] += weights[n] / (stop - start)
+                    if of_users[item] == _FEWEST_USERS:
+                        found[count], count = item, count + 1
                 in_baskets[item] += 1
-                last_line[item] = line
-    return in_baskets, of_users, ties
+                last_line[item], last_user[item] = line, user
+        first, last = _control(baskets, users, items, line, start, stop)
+        for item in items[first:last]:
+            in_controls[item] += last_control[item] != user
+            last_control[item] = user
+        case_lines, control_lines = case_lines + (last > first) * (stop - start - 1), control_lines + last - first
+    lifts, kept_baskets, kept_ties = np.empty(count, np.float32), np.empty(count, np.int32), np.empty(count, np.float32)
+    for n, item in enumerate(found[:count]):
+        # Larger baskets hold more by chance. One user's controls are left out, so nobody can keep an item off a page.
+        expected = max(in_controls[item] - 1, 0) * max(case_lines / control_lines, 1)
+        lifts[n] = of_users[item] / expected if expected else np.inf
+        kept_baskets[n], kept_ties[n] = in_baskets[item], ties[item]
+    return found[:count].copy(), kept_baskets, lifts, kept_ties

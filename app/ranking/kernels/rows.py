@@ -30,7 +30,9 @@ def mask_of(rows: NDArray[np.integer], count: int) -> NDArray[np.bool_]:
 def distinct(*arrays: NDArray[Value]) -> NDArray[Value]:
     """Their values, sorted, once each. NumPy's `unique` hashes, which is ten times as slow for a batch."""
     values = np.sort(np.concatenate(arrays))
-    return np.delete(values, np.flatnonzero(values[1:] == values[:-1]))
+    is_first = np.ones(len(values), np.bool_)
+    is_first[1:] = values[1:] != values[:-1]
+    return values[is_first]
 
 
 def ranges(starts: NDArray[np.integer], stops: NDArray[np.integer]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.ranking.data.events import Floats, Mask, Rows
+from app.ranking.data.events import NO_ROWS, Floats, Mask, Rows
 from app.ranking.model.factors import Terms
 from app.ranking.scoring.scorer import Scorer
 from app.ranking.signals.profile import Profile
@@ -69,6 +69,17 @@ def explain(
             Explanation(reason, behind, contributions, _strongest(items, np.where(is_disliked, -shares, 0)))
         )
     return explanations
+
+
+def explain_alike(reason: Reason, count: int) -> list[Explanation]:
+    """For a shelf that has one reason for all its items."""
+    return [Explanation(reason, NO_ROWS, [], NO_ROWS)] * count
+
+
+def explain_by_anchors(reason: Reason, anchors: Rows, ties: Floats) -> list[Explanation]:
+    """`ties` has a row for each listed item, with its tie to each anchor. One with none only fills the shelf."""
+    behind = (_strongest(anchors, own) for own in ties)
+    return [Explanation(reason if len(own) else _BY_DEFAULT, own, [], NO_ROWS) for own in behind]
 
 
 def lifts_above(parts: Mapping[str, Floats], typical: Mapping[str, Floats]) -> dict[str, Floats]:

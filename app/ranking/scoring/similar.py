@@ -54,8 +54,10 @@ def similarities(scorer: Scorer, row: int, meanings: Meanings | None = None) -> 
         return None
 
     # Among items that are not similar at all, the popular come first.
-    tie_breaks: Floats = (scores == 0) * (-1e-6 / (1 + users))
-    return scores / np.float32(total) + tie_breaks
+    scores /= np.float32(total)
+    unrelated = np.flatnonzero(scores == 0)
+    scores[unrelated] = -1e-6 / (1 + users[unrelated])
+    return scores
 
 
 def _trust(users: Floats) -> Floats:

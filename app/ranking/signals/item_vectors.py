@@ -17,6 +17,7 @@ class ItemVectors:
         self._slots: dict[int, int] = {}
         self._rows = np.zeros(0, np.int32)
         self._shifts = self.trained[:0].copy()
+        self._placed_directions: Floats | None = None
 
     def place(self, features: ItemFeatures) -> None:
         """Move the items that training had no events for to where their features put them."""
@@ -30,7 +31,7 @@ class ItemVectors:
                 if slot == len(self._rows):
                     self._rows = np.pad(self._rows, (0, slot + 1))
                     self._shifts = np.pad(self._shifts, ((0, slot + 1), (0, 0)))
-                self._rows[slot], self._shifts[slot] = row, shift
+                self._rows[slot], self._shifts[slot], self._placed_directions = row, shift, None
 
     def __getitem__(self, rows: Rows) -> Floats:
         vectors = self._as_trained(rows)
@@ -48,9 +49,11 @@ class ItemVectors:
         cosines = np.zeros(item_count, np.float32)
         direction = vector / np.linalg.norm(vector)
         cosines[: len(self.trained)] = self.trained @ direction / self._lengths
-        rows, shifts = self._rows[: len(self._slots)], self._shifts[: len(self._slots)]
-        placed = self._as_trained(rows) + shifts
-        cosines[rows] = placed @ direction / _lengths(placed)
+        rows = self._rows[: len(self._slots)]
+        if self._placed_directions is None:
+            placed = self._as_trained(rows) + self._shifts[: len(rows)]
+            self._placed_directions = placed / _lengths(placed)[:, None]
+        cosines[rows] = self._placed_directions @ direction
         return cosines
 
     @cached_property

@@ -97,3 +97,13 @@ def test_categories_and_plain_attributes_describe_an_item_but_prices_and_address
 def test_a_huge_listing_gives_a_bounded_number_of_tokens():
     attributes = {"tags": [f"tag{n}" for n in range(9000)], "text": " ".join(f"word{n}" for n in range(9000))}
     assert len(item_tokens(Listing(" ".join(map(str, range(900))), attributes=attributes))) == MOST_TOKENS
+
+
+def test_a_description_counts_for_more_while_its_item_is_new():
+    def part_after(users):
+        scorer = serve(None, Events.of(users=range(users), items=[len(FILLER)] * users, times=0))
+        scorer.place(titled([*FILLER, "Red alarm clock", "Green alarm clock"]))
+        profile = scorer.profile(None, Events.of(0, [len(FILLER)]))
+        return scorer.state[Content].part(profile, np.array([len(FILLER) + 1], np.int32))[0]
+
+    assert part_after(1) > 1.8 * part_after(200) > 0

@@ -114,6 +114,10 @@ def test_best_sellers_take_less_of_a_one_item_list_than_the_log_alone_would_give
     hits = ((20 * rng.random((baskets, 2)) ** 2 + days // 4) % 20).astype(int)
     times = (days * DAY + rng.integers(DAY // 100, size=(baskets, 1))).astype(np.int64)
     events = Events.of(np.arange(baskets).repeat(4), np.hstack([related, hits]).ravel(), times.repeat(4))
-    discounted = popularity_listed()
+    by_default = popularity_listed()
+    monkeypatch.setattr(examples, "_ONE_ITEM_DISCOUNT", 0.6)
+    steeply = popularity_listed()
     monkeypatch.setattr(examples, "_ONE_ITEM_DISCOUNT", 0)
-    assert discounted < 0.97 * popularity_listed()
+    undiscounted = popularity_listed()
+    assert by_default < 0.97 * undiscounted
+    assert steeply < 0.9 * undiscounted

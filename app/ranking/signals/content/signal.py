@@ -1,6 +1,7 @@
 """Content-based filtering: TF-IDF cosines of item descriptions. It needs no training, so a new item counts at once."""
 
 import itertools
+import math
 from typing import ClassVar
 
 import numpy as np
@@ -12,12 +13,17 @@ from app.ranking.signals.content import search
 from app.ranking.signals.content.index import TokenIndex
 from app.ranking.signals.item_to_item import CONTEXT_INPUTS, ItemToItem
 from app.ranking.signals.popularity import ALL_TIME, Popularity
-from app.ranking.signals.profile import Profile
+from app.ranking.signals.profile import USER_INPUTS, Profile
 from app.ranking.signals.signal import Arrays, Reason
 
 # An item's mean cosine with the history's items: with the latest, with the recent ones fading fast and slowly, and
 # with all alike. Then its cosine with the one that it is most like, of all and of the recent ones.
-_EVIDENCE = "like_latest", "like_recent", "like_history", "like_all", "like_one", "like_one_lately"
+_COSINES = "like_latest", "like_recent", "like_history", "like_all", "like_one", "like_one_lately"
+# `like_recent` again, as far as those items are new. Nobody's behaviour says yet what goes with them, so the words must
+# do it all. Most logs have too few such moments to learn that from, so its default matters.
+_EVIDENCE = *_COSINES, "like_new"
+_RECENT, _MAINSTREAM = _COSINES.index("like_recent"), USER_INPUTS.index("mainstream")
+_NEW_UP_TO = 2.0  # Of `mainstream`, which is about two users. Past it, newness falls in proportion to the users.
 # Of an item's weight in each of those means, in later timestamps.
 _HALF_LIVES = np.array([0.05, 2, 20, np.inf], np.float32)
 _SLOWLY = 2
@@ -31,7 +37,7 @@ class Content(ItemToItem):
     inputs = (*_EVIDENCE, *CONTEXT_INPUTS)
     constants: ClassVar = {"half_lives": [round(half_life, 6) for half_life in _HALF_LIVES[:-1].tolist()]}
     monotone: ClassVar = dict.fromkeys(_EVIDENCE, 1)
-    default_evidence: ClassVar = {"like_latest": 1.0, "like_recent": 2.0, "like_history": 2.0, "like_one": 0.5}
+    default_evidence: ClassVar = {"like_latest": 1, "like_recent": 2, "like_history": 2, "like_one": 0.5, "like_new": 5}
     counts_events = False
     reason = Reason("history", "Like what was chosen before")
 
@@ -65,7 +71,9 @@ class Content(ItemToItem):
             rows, table = search.nearest(self.index, history.liked, shares.sum(1), history.seen, _KEPT, _RARITY)
             closest = table.max(1, initial=0), (table * fading[:, _SLOWLY]).max(1, initial=0)
             profile.alike = self._version, rows, np.column_stack([table @ shares, *closest])
-        return profile.alike[1:]
+        _, rows, cosines = profile.alike
+        newness = math.exp(min(_NEW_UP_TO - profile.inputs(self.popularity)[0, _MAINSTREAM], 0))
+        return rows, np.concatenate([cosines, newness * cosines[:, _RECENT, None]], axis=1)
 
     def sources(self, profile: Profile, rows: Rows) -> Floats:
         return search.cosines(self.index, profile.summary.liked, rows, _RARITY)

@@ -17,6 +17,7 @@ from app.ranking.signals.covisits.ring import (
     USERS_LAST,
     USERS_NEXT,
     Positions,
+    Ring,
     Steps,
     follow,
     head_of,
@@ -75,19 +76,11 @@ def _visits(
 
 @kernel
 def add_recent(
-    steps: Steps,
-    user_heads: Positions,
-    item_heads: Positions,
-    end: int,
-    user: int,
-    recent: Rows,
-    lags: Rows,
-    minute: int,
-    slots: Slots,
-    items: Keys,
-    totals: Floats,
+    ring: Ring, user: int, recent: Rows, lags: Rows, minute: int, slots: Slots, items: Keys, totals: Floats
 ) -> None:
     """Add `INPUTS` to the first columns of `totals`, for the items that others chose around `recent`."""
+    steps, user_heads, item_heads, ends = ring
+    end = ends[0]
     positions, visitors, visit_lags, weights, peers, similarity = _visits(steps, item_heads, end, user, recent, lags)
     # Peers are numbered densely, so one bit for each, wrapped at 64, counts an item's distinct ones closely enough.
     supporters = np.zeros(MOST_ITEMS + 1, np.int64)

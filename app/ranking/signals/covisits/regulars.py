@@ -16,6 +16,7 @@ from app.ranking.signals.covisits.ring import (
     USER,
     USERS_LAST,
     Positions,
+    Ring,
     Steps,
     follow,
     head_of,
@@ -58,21 +59,13 @@ def _buyers(steps: Steps, item_heads: Positions, end: int, user: int, cart: Rows
 
 
 @kernel
-def add_regulars(
-    steps: Steps,
-    user_heads: Positions,
-    item_heads: Positions,
-    end: int,
-    user: int,
-    recent: Rows,
-    slots: Slots,
-    items: Keys,
-    totals: Floats,
-) -> None:
+def add_regulars(ring: Ring, user: int, recent: Rows, slots: Slots, items: Keys, totals: Floats) -> None:
     """Add to `totals`, for the items that have a number already, how often the likeliest buyers chose them.
 
     Each is then judged by their latest steps alone, or one who had bought everything would match every cart.
     """
+    steps, user_heads, item_heads, ends = ring
+    end = ends[0]
     cart, chosen = recent[:_CART], np.empty(_STEPS, np.int32)
     buyers, odds, purchases = _buyers(steps, item_heads, end, user, cart)
     whole = odds.sum() + _CHANCE

@@ -74,22 +74,19 @@ class Covisits(ItemToItem):
             alone = history._replace(
                 recent=history.recent[one], lags=history.lags[one], strengths=history.strengths[one]
             )
-            found, evidence = self.around(profile.user, alone, profile.is_anonymous)
+            found, evidence = self.around(profile.user, alone)
             present, places = lookup(found, rows)
             sources[present, n] = evidence[places].sum(1)
         return sources
 
     def around(self, user: int | None, history: HistorySummary, is_cart: bool = False) -> tuple[Rows, Floats]:
-        steps, user_heads, item_heads, (end,) = self._ring
-        slots, items, totals = _new_totals(len(history.recent), end > 0)
-        asked = steps, user_heads, item_heads, end, _NO_USER if user is None else user, history.recent
-        if end:
+        has_steps, asked = self._ring.end[0] > 0, (self._ring, _NO_USER if user is None else user, history.recent)
+        slots, items, totals = _new_totals(len(history.recent), has_steps)
+        if has_steps:
             recent.add_recent(*asked, history.lags, self.popularity.minute, slots, items, totals)
         pairs.add_pairs(*self._neighbours, history.recent, history.lags, history.strengths, slots, items, totals)
-        if end and is_cart:
+        if has_steps and is_cart:
             regulars.add_regulars(*asked, slots, items, totals[:, _REGULARS])
-            # So that no one user's purchases can lift an item, or be read from a list.
-            totals[:, _REGULARS] *= (totals[:, recent.PEERS] >= pairs.FEWEST_USERS) | (totals[:, _SOURCES] > 0)
         return _strongest_unseen(slots, items, totals, history.seen)
 
 
@@ -104,6 +101,8 @@ def _new_totals(sources: int, has_steps: bool) -> tuple[Slots, Keys, Floats]:
 def _strongest_unseen(slots: Slots, items: Keys, totals: Floats, seen: Rows) -> tuple[Rows, Floats]:
     worth = np.zeros(items[0] + 1, np.float32)
     for number in range(1, len(worth)):
+        # Regulars only reorder what several users tie to the cart, so that nobody's purchases can be read from a list.
+        totals[number, _REGULARS] *= totals[number, recent.PEERS] >= pairs.FEWEST_USERS or totals[number, _SOURCES] > 0
         total = np.float32(0)
         for column in range(len(_EVIDENCE)):
             total += _WORTH[column] * totals[number, column]
