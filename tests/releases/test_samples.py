@@ -71,7 +71,7 @@ def fact(answers, path):
     return next(one["reply"] for one in answers["facts"] if one["request"]["path"] == path)
 
 
-def test_a_sample_opens_whole_serves_from_every_model_and_retrains(stored):
+def test_a_sample_opens_whole_serves_from_every_model_and_retrains(stored, request):
     rather, answers = stored
     api = rather.open()
     for one in answers["facts"]:
@@ -88,7 +88,8 @@ def test_a_sample_opens_whole_serves_from_every_model_and_retrains(stored):
     assert api.send([order]) == {"accepted": 0, "duplicates": 1}
 
     serve_from(api, pinned)
-    result = rather.run("train", **samples.PINNED_SETTINGS)
+    # Learning the blend takes most of the time, and each of a release's sources gives it the same log.
+    result = rather.run("train", **samples.PINNED_SETTINGS, blend=request.node.callspec.params["stored"] == "sqlite")
     assert result.returncode == 0, result.stderr
     assert api.list_for("user-10")["model_version"] == pinned
     api.call("DELETE", "/models/pin")

@@ -135,7 +135,8 @@ def test_a_few_fresh_events_leave_the_metrics_as_they_were(first):
 
 
 @pytest.mark.parametrize("change", ["grown", "shrunk", "options", "weights", "gone stale"])
-def test_the_search_is_repeated_after_a_big_change(first, change):
+def test_the_search_is_repeated_after_a_big_change(first, change, monkeypatch):
+    monkeypatch.setattr("app.ranking.evaluation.queries.MOST_QUERIES", 150)  # What the search finds does not matter.
     backwards = {**first.model.blend, "trend": Weights(OPEN_GATE, Network.linear_in(["count_60m"], [-1]))}
     events, previous, fresh, options = {
         "grown": (news(6500), first.model, 2000, QUICK),
