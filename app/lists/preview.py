@@ -61,6 +61,8 @@ class Preview(Listed):
     variant: str | None
     """The one that this user gets, and the list shows."""
     why: Answer | None
+    withheld: list[int]
+    """The places, from 1, that `items` lacks as they hold the user's own history. Only the admin key gets those."""
 
 
 class _Outcome(NamedTuple):
@@ -99,13 +101,8 @@ async def preview(recommender: Recommender, moment: Moment, asked: PreviewReques
             said.append(f"It does not differ from {name}.")
         elif outcome.rows == (await _rank(recommender, other.over(base), asked, now)).rows:
             said.append(f"It gives the same list as {name} here. Try another shopper or product.")
-    if asked.user_id and not may_see_history:
-        items = without_history(items, outcome.arranged)
-        if withheld := len(outcome.rows) - len(items):
-            said.append(
-                f"Left out of this preview: {withheld} of {len(outcome.rows)}, which the shopper gets for having chosen"
-                " them before. Only the admin key opens a shopper's history."
-            )
+    is_limited = asked.user_id and not may_see_history
+    items, withheld = without_history(items, outcome.arranged, draft.question.user) if is_limited else (items, [])
     reply: Preview = {
         "items": items,
         "strategy": outcome.arranged.strategy,
@@ -116,6 +113,7 @@ async def preview(recommender: Recommender, moment: Moment, asked: PreviewReques
         "experiment": running.name if running else None,
         "variant": given.name if given else None,
         "why": why,
+        "withheld": withheld,
     }
     return {**reply, "stale": True} if outcome.is_stale else reply
 

@@ -1,25 +1,24 @@
-"""A preview for someone who may try a user's shelves, but not read that user's history."""
+"""A preview for someone who may try a user's shelves, but not list that user's history."""
+
+import numpy as np
 
 from app.lists.arrange import PINNED, Arranged
 from app.lists.shapes import ListedItem
+from app.lists.user_context import UserContext
 from app.ranking.signals.repeats import Repeats
 from app.ranking.signals.taste import Taste
 
-_OF_THE_HISTORY = "again", "recent"
 
-
-def without_history(items: list[ListedItem], arranged: Arranged) -> list[ListedItem]:
-    """Leave out what is listed for having been chosen before, and every item that a reason takes from the history."""
-    places = zip(items, arranged.places.shelves.tolist(), arranged.places.sources.tolist(), strict=True)
-    return [
-        _discreet(item)
-        for item, shelf, source in places
-        if source == PINNED or not (arranged.shelves[shelf].strategy in _OF_THE_HISTORY or _is_repeat(item))
-    ]
-
-
-def _is_repeat(item: ListedItem) -> bool:
-    return item["reason"]["kind"] == "again"
+def without_history(
+    items: list[ListedItem], arranged: Arranged, user: UserContext
+) -> tuple[list[ListedItem], list[int]]:
+    """Also gives the places that were left out, from 1. Other shelves hold a user's items only as they do anyone's."""
+    places, strategies = arranged.places, np.array([shelf.strategy for shelf in arranged.shelves])
+    is_seen, strategies = np.isin(user.products.of(places.rows), user.seen), strategies[places.shelves]
+    is_own = np.isin(strategies, ("again", "recent")) | (is_seen & (strategies == "personalized"))
+    is_withheld = is_own & (places.sources != PINNED)
+    kept = [_discreet(item) for item, withheld in zip(items, is_withheld, strict=True) if not withheld]
+    return kept, (np.flatnonzero(is_withheld) + 1).tolist()
 
 
 def _discreet(item: ListedItem) -> ListedItem:

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.dashboard.shelves import field, save, stock, stored
-from tests.dashboard.site import Site, figure, titles, wait_for_all_parts
+from tests.dashboard.shelves import field, save, stock, store, stored
+from tests.dashboard.site import Site, figure, panel, titles, wait_for_all_parts
 
 ADMIN_KEY = "clé-管理"
 
@@ -58,6 +58,12 @@ def test_merchandisers_key_opens_their_pages_and_none_asks_for_more(page, rather
     for name, query in ("items", {}), ("results", {}), ("experiments", {}), ("experiments", {"placement": "home"}):
         site.visit(page, name, **query)
         wait_for_all_parts(page)
+
+    site.like("ana", "mug")
+    store(site, strategy="recent", k=2, fallback="newest")
+    site.visit(page, "placements", id="home", user="ana")
+    rows = panel(page, "Preview").locator("ol > li")
+    expect(rows).to_contain_text(["A product that this user has chosen before", "Jug"])
 
     site.visit(page, "users", id="ana")
     expect(page.get_by_role("heading", level=1)).to_have_text("This page needs the admin key")

@@ -163,16 +163,11 @@ def test_a_merchandisers_preview_is_the_admins_but_for_the_users_history(rather_
         assert any(f'"{one}"' in whole.text for one in own)
         assert not any(f'"{one}"' in limited.text for one in [*own, "b-1"])
         assert (ids(limited.json()), limited.json()["why"]) == (ids(whole.json()), whole.json()["why"])
-    for options in {"strategy": "recent"}, {"strategy": "again"}, falling_back:
+    for options in {"strategy": "recent"}, {"strategy": "again"}, {"include_seen": True, "k": 60}, falling_back:
         whole, limited = (one.json() for one in previews(**options))
-        assert ids(limited) == [one for one in ids(whole) if one not in own] != ids(whole)
-        assert limited["warnings"][-1].startswith("Left out of this preview: 3 of")
-    whole, limited = (one.json()["items"] for one in previews(include_seen=True, k=60))
-    assert any(item["parts"]["repeat"] for item in whole)
-    assert [item["item_id"] for item in limited] == [
-        one["item_id"] for one in whole if one["reason"]["kind"] != "again"
-    ]
-    for item in limited:
-        assert "repeat" not in item["parts"]
-        assert sum(item["parts"].values()) == pytest.approx(item["score"], abs=1e-4)
+        assert ids(limited) == [one for one in ids(whole) if one not in own]
+        assert ({ids(whole)[place - 1] for place in limited["withheld"]}, whole["withheld"]) == (set(own), [])
+        for item in limited["items"]:
+            assert "repeat" not in item["parts"]
+            assert sum(item["parts"].values()) == pytest.approx(item["score"], abs=1e-4)
     assert ids(previews(strategy="recent", pin=[{"item_id": "b-2", "position": 1}])[1].json()) == ["b-2"]
