@@ -49,7 +49,7 @@ def warm_up() -> None:
     embeddings.place(enumerate([b"\1\2"] * 3))
     similarities(scorer, 0, embeddings.meanings(NO_FAMILIES, scorer.item_count))
     scorer.state[Content].sources(profile, rows)
-    baskets = Baskets(Lines.of(history).merged(Lines.of(history)))
+    baskets = Baskets(Lines.of(history).merged(Lines.of(Events.of(1, [0, 1], 0))))
     baskets.buyers(0)
     baskets.complements(0)
     Quota(Groups.of(history.items, history.times), 1, history.items)

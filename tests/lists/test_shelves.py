@@ -63,6 +63,14 @@ def test_what_goes_with_the_customer_is_no_complement_and_one_user_cannot_make_i
     assert ids(api.read("/items/clogs/together")) == ["socks"]
 
 
+def test_the_hit_of_the_month_is_no_complement_of_what_is_merely_bought_in_that_month(api):
+    long_ago = [event | {"timestamp": START - 200 * DAY} for event in orders([["a", "b"]] * 300)]
+    lately = [[f"torch{n % 8}", f"battery{n % 8}", "hit"] for n in range(48)]
+    api.send(long_ago + [event | {"user_id": f"new {event['user_id']}"} for event in orders(lately)])
+
+    assert ids(api.read("/items/torch0/together")) == ["battery0"]
+
+
 @pytest.mark.parametrize("strategy", ["together", "similar"])
 def test_a_carts_shelf_names_only_the_item_of_the_cart_that_is_behind_each(api, strategy):
     stock(api, ["Tent", "Tent pegs", "Coffee", "Coffee filters", "Lamp"])

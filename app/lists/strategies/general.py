@@ -32,7 +32,7 @@ class Bestsellers(Strategy):
             popularity = popularity[catalogue.products.members(len(catalogue)).products]
         # Items that nobody bought in the window follow in order of popularity, between -1 and 0.
         sales = np.where(counts, np.log1p(counts, dtype=np.float32), -1 / (1 + popularity))
-        parts, reason = {"sales": sales}, Reason("popular", "Ranked by its buyers")
+        parts, reason = {"sales": sales}, Reason("popular", "Ranked by how many bought it")
         return Scoring("bestsellers", self._barred, parts=parts, reason=reason, is_by_variant=self._is_by_variant)
 
 

@@ -38,7 +38,8 @@ class Similar(Strategy):
         ties = Ties(
             np.array(list(known), np.int32), lambda rows: np.column_stack([own[rows] for own in known.values()])
         )
-        return Scoring("similar", self._barred, parts=parts, reason=Reason("history", "Similar"), ties=ties)
+        reason = Reason("history", "Alike in its description, or in who chooses it")
+        return Scoring("similar", self._barred, parts=parts, reason=reason, ties=ties)
 
 
 class Together(Strategy):

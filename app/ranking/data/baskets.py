@@ -22,6 +22,8 @@ _SHARE_WITH_PAIRS = 0.1
 _COMMON, _PAGES_PER_FLUKE, _LEAST_LIFT = 0.1, 100, 1.5
 _OVER_CONTROLS = 1.25  # The least lift over the same users' other baskets, which is a stricter measure than chance.
 _HALF_LIFE = 60 * DAY
+# An item's share of these baskets must be so many times its share of the other baskets of the last few weeks.
+_OVER_THE_SEASON, _SEASON_HALF_LIFE = 2, 20 * DAY
 _NO_TIES = np.empty(0, np.float32)
 
 
@@ -100,7 +102,8 @@ class Baskets:
         deviations one must stand above that. What is in every order has many chances to get in by luck, so it must
         also be far from its usual share.
         The same users' neighbouring baskets are the controls, as in a case-crossover study. What is about as common
-        there goes with the customer or the season, like postage or the hit of the month, and not with this item.
+        there goes with the customer, like postage, and not with this item. Nor is the hit of the month a complement
+        of everything, so a tie must also stand above its item's share of recent sales elsewhere.
         Each user adds to a tie once, by their latest such basket, which counts for less the larger and older it is.
         """
         lines = self._lines
@@ -126,7 +129,12 @@ class Baskets:
         is_unusual = (np.exp(-surprise) * pages <= 1) & (shares >= _LEAST_LIFT * chances)
         is_rare_elsewhere = frequencies - baskets <= _COMMON * (self._count - len(own))
         is_kept = (baskets >= expected + deviations) & (is_unusual | is_rare_elsewhere) & (lifts >= _OVER_CONTROLS)
+        is_kept &= ties >= _OVER_THE_SEASON * ties.sum() * self._season[rows] * (1 - baskets / frequencies)
         return rows[is_kept], ties[is_kept]
+
+    @cached_property
+    def _season(self) -> Floats:
+        return _recent_shares(self._baskets, self._lines.items, self._lines.times, self._item_count)
 
 
 @kernel
@@ -170,6 +178,21 @@ def _buyers(users: Rows, items: Rows, times: NDArray[np.int64], since: int, item
             buyers[item] += 1
             last_user[item] = users[n]
     return buyers
+
+
+@kernel
+def _recent_shares(baskets: Rows, items: Rows, times: NDArray[np.int64], item_count: int) -> Floats:
+    """Each item's share of all baskets, each of which counts for less the older it is."""
+    shares, latest, total, start = np.zeros(item_count, np.float32), times.max(), 0.0, 0
+    for stop in range(1, len(items) + 1):
+        if stop == len(items) or baskets[stop] != baskets[start]:
+            weight = np.exp2((times[stop - 1] - latest) / _SEASON_HALF_LIFE)
+            for item in items[start:stop]:
+                shares[item] += weight / (stop - start)
+            total, start = total + weight, stop
+    for item in range(item_count):
+        shares[item] /= total
+    return shares
 
 
 @inner_kernel

@@ -19,10 +19,11 @@ from app.ranking.signals.signal import Arrays, Reason
 # An item's mean cosine with the history's items: with the latest, with the recent ones fading fast and slowly, and
 # with all alike. Then its cosine with the one that it is most like, of all and of the recent ones.
 _COSINES = "like_latest", "like_recent", "like_history", "like_all", "like_one", "like_one_lately"
-# `like_recent` again, as far as those items are new. Nobody's behaviour says yet what goes with them, so the words must
-# do it all. Most logs have too few such moments to learn that from, so its default matters.
+# `like_recent` as a share of the best match's, as far as the recent items are new. No behaviour says yet what goes with
+# them, so the words must do it all. Most logs have too few such moments to learn from, so its default matters.
 _EVIDENCE = *_COSINES, "like_new"
 _RECENT, _MAINSTREAM = _COSINES.index("like_recent"), USER_INPUTS.index("mainstream")
+_WEAKEST_MATCH = 0.2  # A best match below this cosine counts only in part.
 _NEW_UP_TO = 2.0  # Of `mainstream`, which is about two users. Past it, newness falls in proportion to the users.
 # Of an item's weight in each of those means, in later timestamps.
 _HALF_LIVES = np.array([0.05, 2, 20, np.inf], np.float32)
@@ -37,7 +38,7 @@ class Content(ItemToItem):
     inputs = (*_EVIDENCE, *CONTEXT_INPUTS)
     constants: ClassVar = {"half_lives": [round(half_life, 6) for half_life in _HALF_LIVES[:-1].tolist()]}
     monotone: ClassVar = dict.fromkeys(_EVIDENCE, 1)
-    default_evidence: ClassVar = {"like_latest": 1, "like_recent": 2, "like_history": 2, "like_one": 0.5, "like_new": 5}
+    default_evidence: ClassVar = {"like_latest": 1, "like_recent": 2, "like_history": 2, "like_one": 0.5, "like_new": 4}
     counts_events = False
     reason = Reason("history", "Like what was chosen before")
 
@@ -73,7 +74,8 @@ class Content(ItemToItem):
             profile.alike = self._version, rows, np.column_stack([table @ shares, *closest])
         _, rows, cosines = profile.alike
         newness = math.exp(min(_NEW_UP_TO - profile.inputs(self.popularity)[0, _MAINSTREAM], 0))
-        return rows, np.concatenate([cosines, newness * cosines[:, _RECENT, None]], axis=1)
+        recent = cosines[:, _RECENT, None]
+        return rows, np.concatenate([cosines, recent * (newness / recent.max(initial=_WEAKEST_MATCH))], axis=1)
 
     def sources(self, profile: Profile, rows: Rows) -> Floats:
         return search.cosines(self.index, profile.summary.liked, rows, _RARITY)

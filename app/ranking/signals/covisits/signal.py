@@ -37,7 +37,7 @@ class Covisits(ItemToItem):
     )
     monotone: ClassVar = dict.fromkeys(_EVIDENCE, 1)
     default_evidence: ClassVar = {"after": 0.4, "after_latest": 0.4, "before": 0.4, "peers": 1.0, "paired": 0.2}
-    reason = Reason("together", "Often chosen with what was chosen before")
+    reason = Reason("together", "Others chose it with what was chosen before")
 
     def __init__(self, popularity: Popularity) -> None:
         super().__init__(popularity)
