@@ -106,4 +106,4 @@ def test_a_description_counts_for_more_while_its_item_is_new():
         profile = scorer.profile(None, Events.of(0, [len(FILLER)]))
         return scorer.state[Content].part(profile, np.array([len(FILLER) + 1], np.int32))[0]
 
-    assert part_after(1) > 1.7 * part_after(200) > 0
+    assert part_after(1) > 2 * part_after(200) > 0

@@ -38,7 +38,7 @@ class Content(ItemToItem):
     inputs = (*_EVIDENCE, *CONTEXT_INPUTS)
     constants: ClassVar = {"half_lives": [round(half_life, 6) for half_life in _HALF_LIVES[:-1].tolist()]}
     monotone: ClassVar = dict.fromkeys(_EVIDENCE, 1)
-    default_evidence: ClassVar = {"like_latest": 1, "like_recent": 2, "like_history": 2, "like_one": 0.5, "like_new": 4}
+    default_evidence: ClassVar = {"like_latest": 1, "like_recent": 2, "like_history": 2, "like_one": 0.5, "like_new": 6}
     counts_events = False
     reason = Reason("history", "Like what was chosen before")
 
