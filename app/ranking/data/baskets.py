@@ -22,8 +22,7 @@ _SHARE_WITH_PAIRS = 0.1
 _COMMON, _PAGES_PER_FLUKE, _LEAST_LIFT = 0.1, 100, 1.5
 _OVER_CONTROLS = 1.25  # The least lift over the same users' other baskets, which is a stricter measure than chance.
 _HALF_LIFE = 60 * DAY
-# An item's share of these baskets must be so many times its share of the other baskets of the last few weeks.
-_OVER_THE_SEASON, _SEASON_HALF_LIFE = 2, 20 * DAY
+_OVER_THE_SEASON = 2  # The least lift over an item's share of the other baskets, when all fade alike with age.
 _NO_TIES = np.empty(0, np.float32)
 
 
@@ -117,12 +116,12 @@ class Baskets:
         rows, baskets, lifts, ties = _companions(
             own, weights, self._baskets, lines.users, lines.items, self._item_count
         )
-        if not len(rows):
-            return rows, ties
+        if len(rows) < 2:  # The item itself is one.
+            return NO_ROWS, _NO_TIES
         frequencies = self._frequencies[rows]
         chances, shares = frequencies / self._count, baskets / len(own)
         expected = len(own) * chances
-        deviations = np.sqrt(np.log(len(rows)) * expected * (1 - chances))
+        deviations = np.sqrt(np.log(len(rows) - 1) * expected * (1 - chances))
         # By Chernoff's bound, the chance of such a share is at most exp(-surprise).
         surprise = len(own) * (rel_entr(shares, chances) + rel_entr(1 - shares, 1 - chances))
         pages = min(np.count_nonzero(self._frequencies), _PAGES_PER_FLUKE)
@@ -130,6 +129,7 @@ class Baskets:
         is_rare_elsewhere = frequencies - baskets <= _COMMON * (self._count - len(own))
         is_kept = (baskets >= expected + deviations) & (is_unusual | is_rare_elsewhere) & (lifts >= _OVER_CONTROLS)
         is_kept &= ties >= _OVER_THE_SEASON * ties.sum() * self._season[rows] * (1 - baskets / frequencies)
+        is_kept &= rows != row
         return rows[is_kept], ties[is_kept]
 
     @cached_property
@@ -186,7 +186,7 @@ def _recent_shares(baskets: Rows, items: Rows, times: NDArray[np.int64], item_co
     shares, latest, total, start = np.zeros(item_count, np.float32), times.max(), 0.0, 0
     for stop in range(1, len(items) + 1):
         if stop == len(items) or baskets[stop] != baskets[start]:
-            weight = np.exp2((times[stop - 1] - latest) / _SEASON_HALF_LIFE)
+            weight = np.exp2((times[stop - 1] - latest) / _HALF_LIFE)
             for item in items[start:stop]:
                 shares[item] += weight / (stop - start)
             total, start = total + weight, stop
@@ -232,7 +232,7 @@ def _companions(
         line, user = own[n], users[own[n]] + 1
         start, stop = _span(baskets, line)
         for item in items[start:stop]:
-            if item != items[line] and last_line[item] != line:
+            if last_line[item] != line:
                 if last_user[item] != user:
                     of_users[item] += 1
                     ties[item] += weights[n] / (stop - start)
