@@ -108,11 +108,12 @@ def top(scorer, user, history, segments=()):
 
 
 def serving(model, snapshot, without=None):
-    if without:
-        gate, value, _ = model.blend[without]
-        silent = Weights(gate, Network.linear_in(value.inputs, 0 * value.linear))
-        model = replace(model, blend={**model.blend, without: silent})
-    return Scorer(model, LiveState.of(snapshot))
+    scorer = Scorer(model, LiveState.of(snapshot))
+    for signal in scorer.state.signals:
+        if signal.name == without:
+            gate, value, _ = signal.weights
+            signal.weights = Weights(gate, Network.linear_in(value.inputs, 0 * value.linear))
+    return scorer
 
 
 def figures(shop):
