@@ -102,7 +102,7 @@ async def preview(recommender: Recommender, moment: Moment, asked: PreviewReques
         elif outcome.rows == (await _rank(recommender, other.over(base), asked, now)).rows:
             said.append(f"It gives the same list as {name} here. Try another shopper or product.")
     is_limited = asked.user_id and not may_see_history
-    items, withheld = without_history(items, outcome.arranged, draft.question.user) if is_limited else (items, [])
+    items, withheld = without_history(items, outcome.arranged, draft) if is_limited else (items, [])
     reply: Preview = {
         "items": items,
         "strategy": outcome.arranged.strategy,

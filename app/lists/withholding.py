@@ -3,19 +3,19 @@
 import numpy as np
 
 from app.lists.arrange import PINNED, Arranged
+from app.lists.draft import Draft
 from app.lists.shapes import ListedItem
-from app.lists.user_context import UserContext
 from app.ranking.signals.repeats import Repeats
 from app.ranking.signals.taste import Taste
 
 
-def without_history(
-    items: list[ListedItem], arranged: Arranged, user: UserContext
-) -> tuple[list[ListedItem], list[int]]:
-    """Also gives the places that were left out, from 1. Other shelves hold a user's items only as they do anyone's."""
-    places, strategies = arranged.places, np.array([shelf.strategy for shelf in arranged.shelves])
-    is_seen, strategies = np.isin(user.products.of(places.rows), user.seen), strategies[places.shelves]
-    is_own = np.isin(strategies, ("again", "recent")) | (is_seen & (strategies == "personalized"))
+def without_history(items: list[ListedItem], arranged: Arranged, draft: Draft) -> tuple[list[ListedItem], list[int]]:
+    """Also gives the places that were left out, from 1."""
+    user, options, places = draft.question.user, draft.options, arranged.places
+    strategies = np.array([shelf.strategy for shelf in arranged.shelves])[places.shelves]
+    is_own = np.isin(strategies, ("again", "recent"))
+    if options.include_seen or options.seen_types:  # The blend then lifts an item for having been chosen.
+        is_own |= np.isin(strategies, ("personalized", "together")) & np.isin(user.products.of(places.rows), user.seen)
     is_withheld = is_own & (places.sources != PINNED)
     kept = [_discreet(item) for item, withheld in zip(items, is_withheld, strict=True) if not withheld]
     return kept, (np.flatnonzero(is_withheld) + 1).tolist()

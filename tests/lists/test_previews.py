@@ -170,4 +170,9 @@ def test_a_merchandisers_preview_is_the_admins_but_for_the_users_history(rather_
         for item in limited["items"]:
             assert "repeat" not in item["parts"]
             assert sum(item["parts"].values()) == pytest.approx(item["score"], abs=1e-4)
+    api.send([{"user_id": f"camper{n}", "item_id": item_id} for n in range(3) for item_id in ("tent", "pegs")])
+    api.like("ana", "pegs")
+    body = {"options": {"strategy": "together", "include_seen": True}, "user_id": "ana", "item_id": "tent"}
+    whole, limited = (api.post("/previews", json=body, headers={"Authorization": f"Bearer {key}"}) for key in keys)
+    assert ("pegs" in ids(whole.json()), "pegs" in ids(limited.json())) == (True, False)
     assert ids(previews(strategy="recent", pin=[{"item_id": "b-2", "position": 1}])[1].json()) == ["b-2"]
