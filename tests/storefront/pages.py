@@ -6,8 +6,10 @@ from threading import Thread
 
 from playwright.sync_api import expect
 
+# On a busy machine Chromium may paint a page that it has half read, and the rest then shifts it. `expect` forbids that.
 FRAME = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<link rel="icon" href="data:,"><title>Shop</title>{}<footer>The end</footer>"""
+<link rel="icon" href="data:,"><link rel="expect" href="#end" blocking="render"><title>Shop</title>
+{}<footer id="end">The end</footer>"""
 PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="300" height="900"/>'
 # Shifts that follow a key or a click count too.
 SHIFTS = """window.shifted = 0;
