@@ -13,6 +13,7 @@ from app.lists.arrange import PINNED, Arranged
 from app.lists.draft import Draft
 from app.lists.options import MAX_PAGE_ITEMS, ListOptions
 from app.lists.rank import rank_lists
+from app.lists.withholding import OWN_SHELVES, is_withheld
 from app.ranking.data.events import Mask, Rows
 from app.ranking.kernels.rows import mask_of, resized
 from app.replica.inheritance import InheritingIndex
@@ -42,6 +43,7 @@ Code = Literal[
     "displaced",
     "skipped",
     "outranked",
+    "withheld",
 ]
 
 
@@ -59,19 +61,24 @@ class _Cause(NamedTuple):
     place: int | None = None
 
 
-async def explain(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int) -> Answer:
-    """Call it straight after ranking, since the draft reads live state."""
-    code, text, place = await _cause(draft, arranged, memory, item_id, now)
+_UNWANTED = _Cause("seen", "This shopper has seen it already, or does not want it.")
+_WITHHELD = _Cause("withheld", "Its place depends on this shopper's history, which only the admin key opens.")
+
+
+async def explain(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int, is_limited: bool) -> Answer:
+    """Call it straight after ranking, since the draft reads live state. `is_limited` withholds the user's history."""
+    code, text, place = await _cause(draft, arranged, memory, item_id, now, is_limited)
     return {"item_id": item_id, "code": code, "text": text, "place": place}
 
 
-async def _cause(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int) -> _Cause:
+async def _cause(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int, is_limited: bool) -> _Cause:
     catalogue, products, options = draft.catalogue, draft.question.user.products, draft.options
     if not len(rows := products.variants(catalogue.mentions([item_id]))):
         return _Cause("unknown", "No product has this id.")
     if options.hidden:
         return _Cause("hidden", "This shelf is switched off, and shows nothing.")
-    if place := _place(arranged.places.rows, rows, options.offset):
+    shown = np.where(is_limited & is_withheld(arranged, draft), -1, arranged.places.rows)
+    if place := _place(shown, rows, options.offset):
         return _Cause("listed", f"It is here, at place {place}.", place)
 
     # A product is out only once all of its variants are, so each bar narrows those that are left.
@@ -84,13 +91,22 @@ async def _cause(draft: Draft, arranged: Arranged, memory: Memory, item_id: str,
             return await asyncio.to_thread(_filtered, options, index, len(catalogue), rows)
         rows = rows[allowed[rows]]
     for cause, is_barred in _list_bars(draft):
-        if not len(rows := rows[~is_barred[rows]]):
-            return cause
+        if is_barred[rows].all():
+            return _discreet(cause, draft) if is_limited and cause.code in ("muted", "disliked") else cause
+        rows = rows[~is_barred[rows]]
 
     peers = rows if options.variants else products.variants(~rows)
-    if place := _place(arranged.places.rows, peers, options.offset):
+    if place := _place(shown, peers, options.offset):
         return _Cause("other_variant", f"Another variant of it is at place {place}. A product is listed once.", place)
-    return _with_pins(draft, peers, _by_rank(draft, peers), now)
+    cause = _by_rank(draft, peers, is_limited)
+    return _with_pins(draft, peers, _discreet(cause, draft) if is_limited else cause, now)
+
+
+def _discreet(cause: _Cause, draft: Draft) -> _Cause:
+    """It may tell that a product is out for this shopper, as their list does, but not what they did with it."""
+    if draft.options.strategy in OWN_SHELVES and cause.code != "pinned_below":
+        return _WITHHELD
+    return _UNWANTED if cause.code in ("seen", "muted", "disliked") else cause
 
 
 def _catalogue_bars(draft: Draft, memory: Memory, now: int) -> Iterator[tuple[_Cause, Mask]]:
@@ -137,10 +153,12 @@ def _list_bars(draft: Draft) -> Iterator[tuple[_Cause, Mask]]:
     yield _Cause("disliked", "This shopper has disliked it."), _holding(draft, question.disliked())
 
 
-def _by_rank(draft: Draft, rows: Rows) -> _Cause:
+def _by_rank(draft: Draft, rows: Rows, is_limited: bool) -> _Cause:
     options, question = draft.options, draft.question
     deep = _in_depth(draft, options.distinct_by)
     if place := _place(deep.places.rows, rows):
+        if is_limited and is_withheld(deep, draft)[place - 1]:
+            return _WITHHELD
         if place <= options.offset:
             return _Cause("skipped", f"It is at place {place}, and this shelf skips the first {options.offset}.", place)
         if deep.places.sources[place - 1] == PINNED:

@@ -18,7 +18,7 @@ from app.lists.rank import rank_lists
 from app.lists.recommender import Recommender, Request
 from app.lists.reply import items_of
 from app.lists.shapes import Listed
-from app.lists.withholding import without_history
+from app.lists.withholding import is_withheld, without_history
 from app.replica.follower import Moment
 from app.replica.histories import History
 
@@ -75,6 +75,10 @@ class _Outcome(NamedTuple):
         rows: list[int] = self.arranged.places.rows.tolist()
         return rows
 
+    @property
+    def shows_history(self) -> bool:
+        return bool(is_withheld(self.arranged, self.draft).any())
+
 
 async def preview(recommender: Recommender, moment: Moment, asked: PreviewRequest, may_see_history: bool) -> Preview:
     """`moment` has the user's history. The items have yet to get their details."""
@@ -83,12 +87,13 @@ async def preview(recommender: Recommender, moment: Moment, asked: PreviewReques
     given = assign(running, asked.user_id, history).variant if running and asked.user_id and not asked.variant else None
     options = overlay.over(base) if (overlay := asked.variant or given) else base
     now = times.now() if asked.at is None else asked.at
+    is_limited = bool(asked.user_id) and not may_see_history
 
     outcome = await _rank(recommender, options, asked, now, explain=True)
     draft, items = outcome.draft, items_of(outcome.arranged, outcome.draft)
     said = [*draft.question.plan.warnings, *([] if len(draft.question.about) else warnings.idle(options))]
     said += [f"No item has the id {one!r}." for one in [asked.item_id] if one and one not in draft.catalogue]
-    why = await absence.explain(draft, outcome.arranged, memory, asked.why, now) if asked.why else None
+    why = await absence.explain(draft, outcome.arranged, memory, asked.why, now, is_limited) if asked.why else None
 
     if not items:
         said.append(_emptiness(outcome.draft, "The list is empty"))
@@ -99,9 +104,11 @@ async def preview(recommender: Recommender, moment: Moment, asked: PreviewReques
         name = f"“{other.name}”" if other.name else "another variant"
         if _are_alike(options, other.over(base)):
             said.append(f"It does not differ from {name}.")
-        elif outcome.rows == (await _rank(recommender, other.over(base), asked, now)).rows:
+            continue
+        rival = await _rank(recommender, other.over(base), asked, now)
+        # A match with a list of pins would name the items that are withheld.
+        if outcome.rows == rival.rows and not (is_limited and (outcome.shows_history or rival.shows_history)):
             said.append(f"It gives the same list as {name} here. Try another shopper or product.")
-    is_limited = asked.user_id and not may_see_history
     items, withheld = without_history(items, outcome.arranged, draft) if is_limited else (items, [])
     reply: Preview = {
         "items": items,
