@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import rel_entr
 
 from app.domain.times import DAY, UNTIMED
-from app.ranking.data.events import NO_ROWS, Events, Floats, Rows
+from app.ranking.data.events import NO_ROWS, Events, Floats, Mask, Rows
 from app.ranking.data.history import VISIT_GAP
 from app.ranking.kernels.jit import inner_kernel, kernel
 from app.ranking.kernels.rows import distinct
@@ -95,15 +95,11 @@ class Baskets:
         return known[1]
 
     def complements(self, row: int) -> tuple[Rows, Floats]:
-        """The items that share this one's baskets more often than chance explains, and the strength of each tie.
+        """The items that share this one's baskets for no other cause that we can see, and the strength of each tie.
 
-        Chance is a binomial draw at the item's overall frequency. The more items are tested, the more standard
-        deviations one must stand above that. What is in every order has many chances to get in by luck, so it must
-        also be far from its usual share.
-        The same users' neighbouring baskets are the controls, as in a case-crossover study. What is about as common
-        there goes with the customer, like postage, and not with this item. Nor is the hit of the month a complement
-        of everything, so a tie must also stand above its item's share of recent sales elsewhere.
         Each user adds to a tie once, by their latest such basket, which counts for less the larger and older it is.
+        The same users' neighbouring baskets are the controls, as in a case-crossover study. What is about as common
+        there goes with the customer, like postage, and not with this item.
         """
         lines = self._lines
         own = np.flatnonzero(lines.items == row)
@@ -118,19 +114,33 @@ class Baskets:
         )
         if len(rows) < 2:  # The item itself is one.
             return NO_ROWS, _NO_TIES
+        is_kept = (rows != row) & (lifts >= _OVER_CONTROLS)
+        is_kept &= self._beats_chance(rows, baskets, len(own)) & self._beats_the_season(rows, baskets, ties)
+        return rows[is_kept], ties[is_kept]
+
+    def _beats_chance(self, rows: Rows, baskets: Rows, draws: int) -> Mask:
+        """Chance is a binomial draw at an item's overall frequency.
+
+        The more items are tested, the more standard deviations one must stand above that. What is in every order has
+        many chances to get in by luck, so it must also be far from its usual share.
+        """
         frequencies = self._frequencies[rows]
-        chances, shares = frequencies / self._count, baskets / len(own)
-        expected = len(own) * chances
+        chances, shares = frequencies / self._count, baskets / draws
+        expected = draws * chances
         deviations = np.sqrt(np.log(len(rows) - 1) * expected * (1 - chances))
         # By Chernoff's bound, the chance of such a share is at most exp(-surprise).
-        surprise = len(own) * (rel_entr(shares, chances) + rel_entr(1 - shares, 1 - chances))
+        surprise = draws * (rel_entr(shares, chances) + rel_entr(1 - shares, 1 - chances))
         pages = min(np.count_nonzero(self._frequencies), _PAGES_PER_FLUKE)
         is_unusual = (np.exp(-surprise) * pages <= 1) & (shares >= _LEAST_LIFT * chances)
-        is_rare_elsewhere = frequencies - baskets <= _COMMON * (self._count - len(own))
-        is_kept = (baskets >= expected + deviations) & (is_unusual | is_rare_elsewhere) & (lifts >= _OVER_CONTROLS)
-        is_kept &= ties >= _OVER_THE_SEASON * ties.sum() * self._season[rows] * (1 - baskets / frequencies)
-        is_kept &= rows != row
-        return rows[is_kept], ties[is_kept]
+        is_rare_elsewhere = frequencies - baskets <= _COMMON * (self._count - draws)
+        beats: Mask = (baskets >= expected + deviations) & (is_unusual | is_rare_elsewhere)
+        return beats
+
+    def _beats_the_season(self, rows: Rows, baskets: Rows, ties: Floats) -> Mask:
+        """The hit of the month is no complement of everything, so a tie must top its item's recent share elsewhere."""
+        elsewhere = 1 - baskets / self._frequencies[rows]
+        beats: Mask = ties >= _OVER_THE_SEASON * ties.sum() * self._season[rows] * elsewhere
+        return beats
 
     @cached_property
     def _season(self) -> Floats:

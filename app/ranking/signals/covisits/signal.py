@@ -74,7 +74,7 @@ class Covisits(ItemToItem):
             alone = history._replace(
                 recent=history.recent[one], lags=history.lags[one], strengths=history.strengths[one]
             )
-            found, evidence = self.around(profile.user, alone)
+            found, evidence = self.around(profile.user, alone, profile.is_anonymous)
             present, places = lookup(found, rows)
             sources[present, n] = evidence[places].sum(1)
         return sources
