@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, BadParameter, Option, Typer
 
 from app.cli.terminal import migrated_database, progress_bar, stderr
-from app.domain.addresses import is_address, parse_address
+from app.domain.addresses import is_address, lacks_scheme, parse_address
 from app.domain.events import Entry
 from app.domain.vocabulary import Vocabulary
+from app.errors import InvalidError
 from app.ingest.files.options import Options, Reporter
 from app.settings import Settings
 from app.store.sql.leases import IMPORT, Lease
@@ -194,6 +195,8 @@ def _checked_items(source: str, vectors: Path | None, options: Options, reporter
     from app.ingest.files.readers.scratch import open_scratch
 
     if not is_address(source):
+        if lacks_scheme(source) and not Path(source).exists():
+            raise InvalidError("There is no such file. An address begins with https://.")
         with open_scratch() as scratch:
             yield ItemImport(scratch, Path(source), vectors, options, reporter)
         return

@@ -13,6 +13,11 @@ def is_address(text: str) -> bool:
     return text.strip().lower().startswith(("http://", "https://"))
 
 
+def lacks_scheme(text: str) -> bool:
+    """Whether it begins with a host's name, as in `shop.example/products.json`."""
+    return bool(re.match(r"[\w-]+(\.[\w-]+)+(:\d+)?/", text))
+
+
 def parse_address(text: str) -> str:
     with suppress(ValueError):
         parts = urlsplit(text := text.strip())

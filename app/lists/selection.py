@@ -93,7 +93,9 @@ def _unknown_names(options: PlacementOptions, index: AttributeIndex, groups: dic
     for option, names in (categories | {"boost": [name for boost in boosts for name in boost.category]}).items():
         for name in dict.fromkeys(names):
             if not index.has_category(name):
-                yield f"{option}: no item is in a category named {name!r}.{comma_hint(option, name)}"
+                spellings = filter(index.has_category, (name.lower(), name.title(), name.capitalize(), name.upper()))
+                hint = next((f" Did you mean {one!r}?" for one in spellings), comma_hint(option, name))
+                yield f"{option}: no item is in a category named {name!r}.{hint}"
     for option, name in _groupings(options):
         if not groups[name].size:
             yield f"{option}: no item has a value for {name!r}."

@@ -45,6 +45,11 @@ def test_only_what_is_signed_with_the_secret_is_taken(rather_on_sqlite, api):
     assert (pings, api.read("/status")["interactions"], ignored_counts(api)) == ([200, 404], 0, {})
 
 
+def test_an_address_with_a_final_slash_is_the_same_one(api):
+    assert api.post("/webhooks/shopify/", json={}).status_code == 401
+    assert api.post("/webhooks/woocommerce/", data={"webhook_id": 7}).json() == {"ignored": {}}
+
+
 def test_status_warns_of_a_wrong_secret_until_a_delivery_is_taken(api):
     def warnings():
         return [one for one in api.read("/status")["warnings"] if "RATHER_SHOPIFY_SECRET" in one]

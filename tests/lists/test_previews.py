@@ -126,6 +126,7 @@ def test_what_would_go_wrong_is_warned_of(shop):
 
     assert said(user_id="ana") == ""
     assert "'kitchn'" in said(options={"category": ["kitchn"]})
+    assert "Did you mean 'kitchen'?" in said(options={"category": ["Kitchen"]})
     assert "empty: no available product" in said(options={"filter": ["price>4", "price<3"]})
     assert "empty: “together” needs" in said(options={"strategy": "together"})
     assert "A new shopper gets an empty list" in said(options={"strategy": "recent"}, user_id="ana")

@@ -54,6 +54,21 @@ def test_new_items_are_matched_by_a_new_category_and_by_their_titles(rather_on_s
         rather_on_sqlite.train()
 
 
+@pytest.mark.parametrize("trains_between", [False, True])
+def test_a_title_that_is_changed_back_leaves_no_words_behind(rather_on_sqlite, shop, trains_between):
+    def alike(api):
+        return ids(api.read("/items/a-5/similar", k=5))
+
+    shop.call("PUT", "/items/a-5", {"title": "Alarm clock"})
+    if trains_between:
+        rather_on_sqlite.train()
+    assert "b-0" in alike(shop)
+    shop.call("PUT", "/items/a-5", {"title": "Thing5"})
+    for api in shop, rather_on_sqlite.open(catalogued_only=False):
+        assert {one[0] for one in alike(api)} == {"a"}
+        assert "a-5" not in ids(api.read("/items/b-0/similar", k=5))
+
+
 @pytest.mark.parametrize("undoing", ["return", "Order Refunded"])
 def test_a_returned_purchase_is_no_liking(shop, undoing):
     shop.like("ana", "a-1")

@@ -20,7 +20,9 @@ class WebhookReceipt(TypedDict):
     """Why the delivery was of no use, if it was not."""
 
 
+# A platform drops a webhook that keeps failing, and follows no redirect, so a pasted final slash must do no harm.
 @router.post("/webhooks/shopify")
+@router.post("/webhooks/shopify/", include_in_schema=False)
 @allow(Role.ANYONE)
 async def receive_from_shopify(body: RawBody, service: Service, request: Request) -> WebhookReceipt:
     """Take a delivery that is signed with RATHER_SHOPIFY_SECRET. It is stored before the answer, and safe to repeat."""
@@ -30,6 +32,7 @@ async def receive_from_shopify(body: RawBody, service: Service, request: Request
 
 
 @router.post("/webhooks/woocommerce")
+@router.post("/webhooks/woocommerce/", include_in_schema=False)
 @allow(Role.ANYONE)
 async def receive_from_woocommerce(body: RawBody, service: Service, request: Request) -> WebhookReceipt:
     """Take a delivery that is signed with RATHER_WOOCOMMERCE_SECRET. It is stored before the answer."""

@@ -110,6 +110,10 @@ def test_woocommerces_list_gives_the_items_of_its_export(cli, shop, file):
     assert "sent no products as page 2 of 2" in cli.refusal("import-items", shop.url + WOOCOMMERCE)
 
 
+def test_an_address_with_no_scheme_is_told_to_get_one(cli, shop):
+    assert "begins with https://" in cli.refusal("import-items", shop.url.removeprefix("http://") + SHOPIFY)
+
+
 def test_any_other_address_is_read_as_a_file_that_is_the_whole_catalogue(cli, shop):
     latin = {"Content-Type": "text/csv; charset=iso-8859-1"}
     text, feed = "id,title\na,Thé\nb,B", "<rss><item><id>a</id><title>Thé</title></item></rss>"
