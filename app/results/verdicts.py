@@ -95,11 +95,12 @@ class _Judge:
         lift = max(expm1(best.log_ratio), SMALLEST_LIFT, key=abs)
         needed = ceil(float(f"{self._analysis.users * (best.growth_needed(lift, error_rate) - 1):.2g}"))
         verb = "are" if self._is_running else "were"
-        need = f"About {needed:,} more users {verb} needed to show a difference of {abs(lift):.0%}."
+        size = f"{lift:.0%}" if lift == SMALLEST_LIFT else "this size"
+        need = f"About {needed:,} more users {verb} needed to show a difference of {size}."
         return Verdict(f"No clear winner{' yet' * self._is_running}: {words} {need}", users_needed=needed)
 
     def _describe(self, finding: _Finding) -> str:
-        (arm, comparison, _), metric, control = finding, _WORDS[self._metric], self._control
+        (arm, comparison, sign), metric, control = finding, _WORDS[self._metric], self._control
         if not isfinite(lift := comparison.lift):
             return f"{metric} is above 0 with “{arm.name}”, and 0 with “{control.name}”."
         low, high = comparison.sequence(self._analysis.error_rate)
@@ -108,7 +109,11 @@ class _Judge:
         words = f"{metric} is {size} with “{control.name}” (likely {low:+.1%} to {high:+.1%})."
         if self._metric != "revenue" or arm.hidden != control.hidden:
             return words
-        gain, least, most = (self._amount(_CROWD * one, "+") for one in comparison.gain(self._analysis.error_rate))
+        gains = comparison.gain(self._analysis.error_rate)
+        # With few buyers, the range reaches a loss of more than all that the control has earned, and tells nothing.
+        if not sign and -gains[1] > comparison.level / (2 + lift):
+            return words
+        gain, least, most = (self._amount(_CROWD * one, "+") for one in gains)
         return f"{words} That is {gain} for every {_CROWD:,} users (likely {least} to {most})."
 
     def _worth(self) -> Iterator[str]:

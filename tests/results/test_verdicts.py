@@ -136,6 +136,14 @@ def test_variants_that_beat_the_control_equally_are_a_tie():
     assert (mixed.winner, "The control clearly beats “b”" in mixed.text) == (None, True)
 
 
+def test_an_open_verdict_names_no_loss_beyond_all_that_was_earned():
+    few, many = (verdict(arm("a", [12.5] * n, users=8 * n), arm("b", [12.5] * (n + 4), users=8 * n)) for n in (8, 200))
+
+    assert "50.0% higher" in few.text
+    assert ("for every 1,000 users" in few.text, "a difference of this size" in few.text) == (False, True)
+    assert ("for every 1,000 users" in many.text, "a difference of 5%" in many.text) == (True, True)
+
+
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize(
     ("buyers", "words"),
