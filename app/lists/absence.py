@@ -68,7 +68,13 @@ _WITHHELD = _Cause("withheld", "Its place depends on this shopper's history, whi
 async def explain(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int, is_limited: bool) -> Answer:
     """Call it straight after ranking, since the draft reads live state. `is_limited` withholds the user's history."""
     code, text, place = await _cause(draft, arranged, memory, item_id, now, is_limited)
+    if (place or code == "outranked") and lacks_a_product(draft):
+        text += " With no product to be like, this shelf shows what is popular."
     return {"item_id": item_id, "code": code, "text": text, "place": place}
+
+
+def lacks_a_product(draft: Draft) -> bool:
+    return draft.options.strategy == "similar" and draft.shelf.strategy == "popular" and not draft.options.hidden
 
 
 async def _cause(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int, is_limited: bool) -> _Cause:
@@ -182,7 +188,10 @@ def _by_rank(draft: Draft, rows: Rows, is_limited: bool) -> _Cause:
         return _Cause("not_in_strategy", "This shelf shows what is bought with the page's product, and none is given.")
     if options.strategy == "together":
         return _Cause("not_in_strategy", "This shelf shows only what is often bought with the product, and it is not.")
-    return _Cause("not_in_strategy", "This shelf shows only what the shopper has chosen before, and they have not.")
+    lack = (
+        "they have not" if len(question.user.records) or len(question.user.visit) else "a stranger has chosen nothing"
+    )
+    return _Cause("not_in_strategy", f"This shelf shows only what the shopper has chosen before, and {lack}.")
 
 
 def _with_pins(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:

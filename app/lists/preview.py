@@ -27,6 +27,9 @@ _NEEDS = {
     "again": "a shopper who has chosen something before",
     "recent": "a shopper who has chosen something before",
 }
+_NOTHING_TO_BE_LIKE = (
+    "“similar” needs a known product on the page or in the shopper's past, so it shows what is popular."
+)
 
 
 class UnsavedVariant(Overlay):
@@ -93,13 +96,16 @@ async def preview(recommender: Recommender, moment: Moment, asked: PreviewReques
     draft, items = outcome.draft, items_of(outcome.arranged, outcome.draft)
     said = [*draft.question.plan.warnings, *([] if len(draft.question.about) else warnings.idle(options))]
     said += [f"No item has the id {one!r}." for one in [asked.item_id] if one and one not in draft.catalogue]
+    said += [_NOTHING_TO_BE_LIKE] if absence.lacks_a_product(draft) else []
     why = await absence.explain(draft, outcome.arranged, memory, asked.why, now, is_limited) if asked.why else None
 
     if not items:
         said.append(_emptiness(outcome.draft, "The list is empty"))
     elif asked.user_id:
         newcomer = await _rank(recommender, options, asked.model_copy(update={"user_id": None}), now)
-        said += [] if newcomer.rows else [_emptiness(newcomer.draft, "A new shopper gets an empty list")]
+        said += (
+            [] if newcomer.rows else [_emptiness(newcomer.draft, "Unlike this one, a new shopper gets an empty list")]
+        )
     for other in asked.other_variants:
         name = f"“{other.name}”" if other.name else "another variant"
         if _are_alike(options, other.over(base)):

@@ -25,6 +25,10 @@ def test_preview_is_for_any_date_and_says_why_a_product_is_missing(page, small):
     field(page, "On the date").fill("2999-01-02")
     expect(titles(page, "Preview")).to_have_text(["Tent", "Rake"])
 
+    page.get_by_role("combobox", name=WHY).fill("nope")
+    page.keyboard.press("Enter")
+    expect(answer).to_have_text("nope: No product has this id.")
+
     pick(page, WHY, "rake")
     answer.get_by_role("button", name="Take off all shelves: Rake").click()
     expect(titles(page, "Preview")).to_have_text(["Tent", "Jug"])

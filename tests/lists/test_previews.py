@@ -118,6 +118,10 @@ def test_each_cause_of_an_absence_is_named(shop):
     shop.call("PATCH", "/users/ana", {"mute": ["brand=a"]})
     assert preview(shop, user_id="ana", why="4")["why"]["code"] == "muted"
     assert "none is given" in preview(shop, options={"strategy": "together"}, why="4")["why"]["text"]
+    assert "a stranger has" in preview(shop, options={"strategy": "again"}, why="4")["why"]["text"]
+    for page, is_told in (None, True), ("3", False):
+        found = preview(shop, options={"strategy": "similar"}, item_id=page, why="4")
+        assert ["what is popular" in text for text in (found["why"]["text"], str(found["warnings"]))] == [is_told] * 2
 
 
 def test_what_would_go_wrong_is_warned_of(shop):
@@ -129,7 +133,7 @@ def test_what_would_go_wrong_is_warned_of(shop):
     assert "Did you mean 'kitchen'?" in said(options={"category": ["Kitchen"]})
     assert "empty: no available product" in said(options={"filter": ["price>4", "price<3"]})
     assert "empty: “together” needs" in said(options={"strategy": "together"})
-    assert "A new shopper gets an empty list" in said(options={"strategy": "recent"}, user_id="ana")
+    assert "a new shopper gets an empty list" in said(options={"strategy": "recent"}, user_id="ana")
     assert "'nothing'" in said(item_id="nothing")
     others = [{"name": "twin"}, {"name": "near", "options": {"max_age": 99 * DAY}}, {"name": "off", "hidden": True}]
     assert said(variant={"options": {"k": 10}}, other_variants=others) == (

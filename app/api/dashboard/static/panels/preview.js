@@ -98,8 +98,10 @@ function questions(onChange) {
   };
   const itemField = (name, key) => {
     const chosen = currentParameters()[key];
-    const draw = (item) => picker(name, item, (found) => choose({ [key]: found?.item_id }));
-    return chosen ? live(async () => (await findItem(chosen)) ?? { item_id: chosen }, draw) : draw(null);
+    // The API is asked about an unknown id too, so that no answer about the last product stays on show.
+    const unknown = (item_id) => ({ item_id });
+    const draw = (item) => picker(name, item, (found) => choose({ [key]: found?.item_id }), unknown);
+    return chosen ? live(async () => (await findItem(chosen)) ?? unknown(chosen), draw) : draw(null);
   };
   const clear = button({ onclick: () => draw({ user: null, item: null, at: null, why: null }) }, "Clear");
 

@@ -13,9 +13,10 @@ let pickers = 0;
 
 /**
  * Calls `onChoice` with an item, or with null once the field is emptied. A text that is left in the field counts if it
- * is an id, or the title of just one item. Otherwise it stays, and the element `isUnresolved()` once it has `settled()`.
+ * is an id, or the title of just one item. Otherwise it stays, and the element `isUnresolved()` once it has `settled()`,
+ * unless `standIn(text)` gives an item for it.
  */
-export function picker(name, chosen, onChoice) {
+export function picker(name, chosen, onChoice, standIn) {
   const id = `picker-${++pickers}`;
   // A press on the list must not blur the field, which would close it before the click.
   const list = ul({ id, role: "listbox", "aria-label": name, onmousedown: (event) => event.preventDefault() });
@@ -66,7 +67,7 @@ export function picker(name, chosen, onChoice) {
     if (document.activeElement !== field) draw([], 0);
     if (!isUnresolved()) return;
     if (!typed.trim()) return choose(null);
-    const item = await findExactly(typed.trim()).catch(() => null);
+    const item = (await findExactly(typed.trim()).catch(() => null)) ?? standIn?.(typed.trim());
     if (item && typed === field.value) choose(item);
   }
 
