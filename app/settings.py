@@ -113,6 +113,12 @@ class Settings(BaseSettings):
     def _parse_address(cls, address: SecretStr | None) -> SecretStr | None:
         return address and SecretStr(parse_address(address.get_secret_value()))
 
+    @field_validator("shopify_secret")
+    @classmethod
+    def _trim_what_was_pasted(cls, secret: SecretStr | None) -> SecretStr | None:
+        """No key of Shopify's has a space or a quotation mark."""
+        return secret and SecretStr(secret.get_secret_value().strip(" \t\n\"'“”"))
+
     @field_validator("storefront_secret", "shopify_secret", "woocommerce_secret")
     @classmethod
     def _refuse_placeholder(cls, secret: SecretStr | None) -> SecretStr | None:

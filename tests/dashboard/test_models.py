@@ -175,7 +175,7 @@ def test_pinned_version_is_said_to_serve_and_events_count_from_it(page, two_vers
     assert two_versions.list_for("a0")["model_version"] == 1
     two_versions.visit(page)
     expect(figure(page, "Model")).to_have_text("Version 1")
-    expect(page.locator(".figures")).to_contain_text("3 since training")
+    expect(page.locator(".figures")).to_contain_text("3 changes since training")
 
     two_versions.visit(page, "models")
     page.get_by_role("button", name="Unpin").click()

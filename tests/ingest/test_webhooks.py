@@ -39,6 +39,7 @@ def test_only_what_is_signed_with_the_secret_is_taken(rather_on_sqlite, api):
     unset = rather_on_sqlite.open()
     for topic, order in ("orders/create", shopify_order(1, BASKET, T)), ("order.created", woocommerce_order(2, T)):
         assert (post(unset, topic, order).status_code, post(api, topic, order, b"guess").status_code) == (404, 401)
+    assert sum("A webhook was refused" in one for one in unset.read("/status")["warnings"]) == 2
     for headers in {}, {"X-Shopify-Hmac-Sha256": "é".encode()}:
         assert api.post("/webhooks/shopify", json={}, headers=headers).status_code == 401
     pings = [one.post("/webhooks/woocommerce", data={"webhook_id": 7}).status_code for one in (api, unset)]
@@ -60,6 +61,10 @@ def test_status_warns_of_a_wrong_secret_until_a_delivery_is_taken(api):
     assert len(warnings()) == 1
     deliver(api, "orders/create", order)
     assert warnings() == []
+
+
+def test_what_is_pasted_around_shopifys_key_is_no_part_of_it():
+    assert Settings(shopify_secret="“shpss_0a1b” ").shopify_secret.get_secret_value() == "shpss_0a1b"
 
 
 def test_the_guides_placeholder_is_no_secret():

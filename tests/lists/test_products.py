@@ -179,6 +179,13 @@ def test_a_familys_name_selects_the_events_of_all_its_variants(api):
     assert products(api.list_for("ana")) == ["tee"]
 
 
+def test_a_family_that_an_event_names_is_listed_with_its_title(api):
+    api.call("POST", "/items", [{"item_id": size, "title": "Tee", "attributes": {"family": "tee"}} for size in "SM"])
+    api.like("ana", "tee", "stray")
+    titles = {item["item_id"]: item["title"] for item in api.read("/items")["items"]}
+    assert titles == {"S": "Tee", "M": "Tee", "tee": "Tee", "stray": None}
+
+
 def test_an_item_that_shares_its_id_with_another_family_stays_a_variant(api):
     api.call("POST", "/items", [{"item_id": n, "attributes": {"family": 1 + n // 2}} for n in range(2, 8)])
     api.call("PATCH", "/items/4", {"blocked": True})

@@ -116,6 +116,18 @@ def test_a_browser_is_refused_what_only_servers_may_do_and_can_read_why(guarded,
     assert guarded.read("/status")["interactions"] == before
 
 
+def test_status_warns_of_a_wrongly_signed_login_until_one_is_right(guarded):
+    def warns_after(**credentials):
+        post(guarded, "lists", placements=["home"], **credentials)
+        return any("RATHER_STOREFRONT_SECRET" in one for one in guarded.read("/status")["warnings"])
+
+    assert [warns_after(user_id="u0", signature="00"), warns_after(), warns_after(**signed("u0"))] == [
+        True,
+        True,
+        False,
+    ]
+
+
 def test_only_the_shops_pages_are_answered(guarded):
     for origin in "https://other.example", "https://shop.example.other.example", "http://shop.example", "null":
         reply = guarded.post("/storefront/lists", json={"placements": ["home"]}, headers={"Origin": origin})

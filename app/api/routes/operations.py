@@ -106,7 +106,7 @@ async def read_status(request: Request, service: Service) -> Status:
     loaded_model = service.follower.loaded_model
     notes = loaded_model.stored.report["notes"] if loaded_model.stored else []
     state = request.scope["state"]
-    public_warnings = [*state["storefront"].votes.warnings, *state["webhook_warnings"].values()]
+    public_warnings = [*state["storefront"].warnings, *state["webhook_warnings"].values()]
     storefront = OpenStorefront(origins=sorted(settings.storefront_origins), logins=bool(settings.storefront_secret))
     return {
         "interactions": sum(status.event_counts.values()),

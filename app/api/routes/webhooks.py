@@ -1,6 +1,7 @@
 """Shopify's and WooCommerce's webhooks."""
 
 from fastapi import Request
+from pydantic import SecretStr
 from typing_extensions import TypedDict
 
 from app.api.http.caller import Role, allow
@@ -26,9 +27,7 @@ class WebhookReceipt(TypedDict):
 @allow(Role.ANYONE)
 async def receive_from_shopify(body: RawBody, service: Service, request: Request) -> WebhookReceipt:
     """Take a delivery that is signed with RATHER_SHOPIFY_SECRET. It is stored before the answer, and safe to repeat."""
-    if not (secret := service.settings.shopify_secret):
-        raise NotFoundError("Set RATHER_SHOPIFY_SECRET to take Shopify's webhooks.")
-    return await _receive(SHOPIFY, secret.get_secret_value(), body, service, request)
+    return await _receive(SHOPIFY, _secret(SHOPIFY, service.settings.shopify_secret, request), body, service, request)
 
 
 @router.post("/webhooks/woocommerce")
@@ -36,11 +35,19 @@ async def receive_from_shopify(body: RawBody, service: Service, request: Request
 @allow(Role.ANYONE)
 async def receive_from_woocommerce(body: RawBody, service: Service, request: Request) -> WebhookReceipt:
     """Take a delivery that is signed with RATHER_WOOCOMMERCE_SECRET. It is stored before the answer."""
-    if not (secret := service.settings.woocommerce_secret):
-        raise NotFoundError("Set RATHER_WOOCOMMERCE_SECRET to take WooCommerce's webhooks.")
+    secret = _secret(WOOCOMMERCE, service.settings.woocommerce_secret, request)
     if PING.fullmatch(body):
         return {"ignored": {}}
-    return await _receive(WOOCOMMERCE, signing_key(secret.get_secret_value()), body, service, request)
+    return await _receive(WOOCOMMERCE, signing_key(secret), body, service, request)
+
+
+def _secret(platform: Platform, secret: SecretStr | None, request: Request) -> str:
+    if secret:
+        return secret.get_secret_value()
+    cure = f"Set RATHER_{platform.name.upper()}_SECRET to take {platform.name}'s webhooks."
+    if platform.signature_header in request.headers:
+        request.scope["state"]["webhook_warnings"][platform.name] = f"A webhook was refused. {cure}"
+    raise NotFoundError(cure)
 
 
 async def _receive(platform: Platform, secret: str, body: bytes, service: Service, request: Request) -> WebhookReceipt:

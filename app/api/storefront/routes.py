@@ -90,7 +90,7 @@ class _AnyQuery(BaseModel):
 async def post_public_lists(body: ShelvesRequest, request: Request, service: Service) -> PublicLists:
     """The lists of a page's public placements, with no item in two. A wrong placement costs only its own list."""
     storefront: Storefront = request.scope["state"]["storefront"]
-    shopper = body.shopper(service.settings.storefront_secret)
+    shopper = storefront.shopper(body)
     if len(body.placements) > 1:
         storefront.rates.charge(request.scope["address"], len(body.placements) - 1)
     if shopper.visitor and shopper.account and not service.follower.outage:
@@ -121,7 +121,7 @@ async def post_public_lists(body: ShelvesRequest, request: Request, service: Ser
 async def post_public_events(body: BrowserEvents, request: Request, service: Service) -> BrowserReceipt:
     """Record what a visitor has just done with catalogued items. Purchases and money come only from servers."""
     storefront: Storefront = request.scope["state"]["storefront"]
-    shopper, address = body.shopper(service.settings.storefront_secret), request.scope["address"]
+    shopper, address = storefront.shopper(body), request.scope["address"]
     storefront.rates.charge(address, len(body.events) / _EVENTS_A_REQUEST)
     if (user_id := shopper.user_id) is None:
         return {"accepted": 0, "ignored": len(body.events)}

@@ -4,10 +4,16 @@ from app.api.http.load import MAX_IN_FLIGHT
 from app.api.service import Service
 from app.api.storefront.addresses import Proxies, Rates, Votes
 from app.api.storefront.cards import Cards
-from app.api.storefront.shopper import Shopper
+from app.api.storefront.shopper import Credentials, Shopper
+from app.errors import ForbiddenError
 from app.queues import Batcher
 from app.store.events import keys
 from app.store.sql.tables import users
+
+_WRONG_LOGIN = (
+    "The latest login from the shop's pages had a wrong signature, so that customer got a guest's shelves."
+    " The pages must sign with exactly the secret in RATHER_STOREFRONT_SECRET."
+)
 
 
 class Storefront:
@@ -16,7 +22,23 @@ class Storefront:
         self.origins = settings.storefront_origins
         self.proxies, self.rates = Proxies(settings.trusted_proxies), Rates(settings.storefront_rate)
         self.votes, self.cards = Votes(), Cards(service)
+        self._secret, self._login_warnings = settings.storefront_secret, list[str]()
         self._database, self._lookups = service.database, Batcher(self._find, MAX_IN_FLIGHT, MAX_IN_FLIGHT)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.votes.warnings, *self._login_warnings]
+
+    def shopper(self, credentials: Credentials) -> Shopper:
+        """A refused login still gets shelves, a guest's, so nothing but a warning shows the shop its mistake."""
+        try:
+            shopper = credentials.shopper(self._secret)
+        except ForbiddenError:
+            self._login_warnings = [_WRONG_LOGIN]
+            raise
+        if shopper.account:
+            self._login_warnings = []
+        return shopper
 
     async def merges_for(self, shopper: Shopper) -> list[tuple[str, str]]:
         """Every page repeats the login, so it is written only while the visitor has something to hand over.

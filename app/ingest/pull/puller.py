@@ -26,6 +26,8 @@ POLL_SECONDS = 0.5
 FIRST_RETRY_SECONDS = 15
 # Shopify sends a product webhook with every order. A rest after each pull spares a busy shop endless ones.
 LEAST_REST_SECONDS, RESTS_PER_PULL = 2, 4
+# A feed may come from a cache, and lag behind the webhook that brought its pull forward.
+SECOND_LOOK_SECONDS = 60
 _LONGEST_RETRY_AFTER = 3600
 _STOP_SECONDS = 3
 _MOST_WARNINGS, _LONGEST_MESSAGE = 10, 1000
@@ -87,6 +89,7 @@ class _Puller:
         """The first pull comes at once, which also completes one that another worker left unfinished."""
         host, stored = host_of(self._address), self._database.read(pulls.read)
         state = stored if stored and stored.source == host else Pulls(host)
+        was_hastened = False
         while True:
             started_at = time.monotonic()
             state = replace(state, tried_at=times.now(), is_under_way=False)
@@ -95,14 +98,18 @@ class _Puller:
             self._lease.write(pulls.save, state)
             wait = seconds_to_next(state.failures, self._interval, retry_after)
             rest = max(LEAST_REST_SECONDS, RESTS_PER_PULL * (time.monotonic() - started_at))
-            self._wait(wait if state.failures else rest, wait)
+            if was_hastened and not state.failures:
+                wait = min(wait, max(rest, SECOND_LOOK_SECONDS))
+            was_hastened = self._wait(wait if state.failures else rest, wait)
 
-    def _wait(self, least: float, most: float) -> None:
+    def _wait(self, least: float, most: float) -> bool:
+        """Returns whether a webhook has asked for the next pull."""
         began_at = time.monotonic()
         while (waited := time.monotonic() - began_at) < most:
             if waited >= least and self._database.read(pulls.is_hastened):
-                return
+                break
             self._pause(POLL_SECONDS)
+        return self._database.read(pulls.is_hastened)
 
     def _try(self, state: Pulls) -> tuple[Pulls, float]:
         """Also returns the seconds for which the shop has asked to be left alone."""

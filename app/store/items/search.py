@@ -5,9 +5,8 @@ from typing import Any, Literal
 from sqlalchemy import BigInteger, ColumnElement, Connection, Text, case, func, literal, select, tuple_
 
 from app.domain.folding import fold
-from app.store.items import catalogue
+from app.store.items import catalogue, families
 from app.store.items.catalogue import StoredItem
-from app.store.items.families import IS_VARIANT
 from app.store.sql import pages
 from app.store.sql.tables import items
 
@@ -28,13 +27,16 @@ def read_page(
     holds_words = (items.c.search_text.contains(word, autoescape=True) for word in set(fold(text).split()))
     query = select(items.c.id, *key).where(*holds_words).order_by(*key)
     if family is not None:
-        query = query.where(items.c.family == family, IS_VARIANT)
+        query = query.where(items.c.family == family, families.IS_VARIANT)
     if blocked is not None:
         query = query.where(items.c.blocked == blocked)
     if after:
         query = query.where(tuple_(*key) > tuple_(*(literal(part, BigInteger) for part in after)))
     rows, has_more = pages.read(connection, query, limit, catalogue.LARGE_COLUMNS)
     found = {item.id: item for item in catalogue.read(connection, [row.id for row in rows])}
+    # A view of a product's page gives its family's name a row, which has no title of its own.
+    unsaved = [item.id for item in found.values() if not item.listing.catalogued]
+    found |= {item.id: item for item in families.describe(connection, unsaved)}
     return [found[row.id] for row in rows], tuple(rows[-1][1:]) if has_more else None
 
 

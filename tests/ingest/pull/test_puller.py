@@ -57,3 +57,21 @@ def test_one_of_two_workers_pulls_and_status_tells_how_it_goes(rather, api, shop
     status = rather.open(catalogue_url=address).read("/status")
     assert status["catalogue_pull"]["state"] == "waiting"
     assert "No worker is pulling" in status["warnings"][-1]
+
+
+def test_a_feed_that_lags_behind_its_webhook_is_read_once_more(rather_on_sqlite, shop, monkeypatch):
+    for name in "POLL_SECONDS", "LEAST_REST_SECONDS", "RESTS_PER_PULL", "SECOND_LOOK_SECONDS":
+        monkeypatch.setattr(f"app.ingest.pull.puller.{name}", 0.02)
+    api, settings = rather_on_sqlite.open(), Settings(**rather_on_sqlite.settings | {"lease_seconds": 60})
+    database = rather_on_sqlite.enter_context(closing(Database(rather_on_sqlite.settings["database_url"])))
+
+    def sell_out_once_the_pull_has_passed_it(request):
+        if request.query.get("page") == "4":
+            shop.products[0]["variants"][0]["available"] = False
+
+    with pulling(database, settings, shop.url + SHOPIFY):
+        eventually(lambda: (state := database.read(pulls.read)) and state.succeeded_at)
+        shop.interfere = sell_out_once_the_pull_has_passed_it
+        database.write(pulls.hasten)
+        eventually(lambda: not api.read("/items/A")["available"])
+    assert [request.query.get("page") for request in shop.requests].count("4") == 3

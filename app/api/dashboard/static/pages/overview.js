@@ -58,7 +58,7 @@ async function load() {
 function totals(status, model) {
   const eventsEach = status.users > 0 && `${count(status.interactions / status.users, "event", brief)} each`;
   return figures([
-    ["Events", whole(status.interactions), model && `${whole(status.events_since_training)} since training`],
+    ["Events", whole(status.interactions), model && `${count(status.events_since_training, "change")} since training`],
     ["Users", whole(status.users), eventsEach],
     ["Items", whole(status.items), "in events or the catalogue"],
     ["Model", model ? `Version ${model.version}` : "None yet", model && ["trained ", when(model.created_at)]],

@@ -27,7 +27,7 @@ function pull({ source, state, succeeded_at, tried_at, items, changed, retired, 
     ["From ", bdi(source), "."],
     p(
       badge(...PULL_STATES[state]),
-      succeeded_at ? [" Last read ", when(succeeded_at), found()] : " It has not been read yet.",
+      succeeded_at ? [" Last read in full ", when(succeeded_at), found()] : " It has not been read yet.",
     ),
     error && p(`It has failed ${count(failures, "time")} in a row, last `, when(tried_at), `. ${error}`),
     warnings.map((warning) => p({ class: "muted" }, warning)),
