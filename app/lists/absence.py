@@ -1,7 +1,7 @@
 """Why a product is not in a list: the first thing that keeps it out, in the order in which a list is made."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,6 @@ from app.lists.arrange import PINNED, Arranged
 from app.lists.draft import Draft
 from app.lists.options import MAX_PAGE_ITEMS, ListOptions
 from app.lists.rank import rank_lists
-from app.lists.withholding import OWN_SHELVES, is_withheld
 from app.ranking.data.events import Mask, Rows
 from app.ranking.kernels.rows import mask_of, resized
 from app.replica.inheritance import InheritingIndex
@@ -55,21 +54,23 @@ class Answer(TypedDict):
     """Where it is, or would be if the list were long enough. It counts from 1, before any `offset`."""
 
 
-class _Cause(NamedTuple):
+class Cause(NamedTuple):
     code: Code
     text: str
     place: int | None = None
 
 
-_UNWANTED = _Cause("seen", "This shopper has seen it already, or does not want it.")
-_WITHHELD = _Cause("withheld", "Its place depends on this shopper's history, which only the admin key opens.")
+Veil = Callable[[Draft, Rows], Cause | None]
+"""For the variants of a product that no rule keeps out, it may give a cause to tell in place of the true one."""
+
+NOTHING_TO_BE_LIKE = "With no known product to be like, this shelf shows what is popular."
 
 
-async def explain(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int, is_limited: bool) -> Answer:
-    """Call it straight after ranking, since the draft reads live state. `is_limited` withholds the user's history."""
-    code, text, place = await _cause(draft, arranged, memory, item_id, now, is_limited)
+async def explain(draft: Draft, shown: Rows, memory: Memory, item_id: str, now: int, veil: Veil | None) -> Answer:
+    """Call it straight after ranking, since the draft reads live state."""
+    code, text, place = await _cause(draft, shown, memory, item_id, now, veil)
     if (place or code == "outranked") and lacks_a_product(draft):
-        text += " With no product to be like, this shelf shows what is popular."
+        text += f" {NOTHING_TO_BE_LIKE}"
     return {"item_id": item_id, "code": code, "text": text, "place": place}
 
 
@@ -77,15 +78,19 @@ def lacks_a_product(draft: Draft) -> bool:
     return draft.options.strategy == "similar" and draft.shelf.strategy == "popular" and not draft.options.hidden
 
 
-async def _cause(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int, is_limited: bool) -> _Cause:
+def has_met(draft: Draft, rows: Rows) -> bool:
+    """Whether the user has seen this product or does not want it, whatever the shelf makes of that."""
+    return bool(_refusal(draft, rows) or _holding(draft, draft.question.barred(include_seen=False))[rows].any())
+
+
+async def _cause(draft: Draft, shown: Rows, memory: Memory, item_id: str, now: int, veil: Veil | None) -> Cause:
     catalogue, products, options = draft.catalogue, draft.question.user.products, draft.options
     if not len(rows := products.variants(catalogue.mentions([item_id]))):
-        return _Cause("unknown", "No product has this id.")
+        return Cause("unknown", "No product has this id.")
     if options.hidden:
-        return _Cause("hidden", "This shelf is switched off, and shows nothing.")
-    shown = np.where(is_limited & is_withheld(arranged, draft), -1, arranged.places.rows)
+        return Cause("hidden", "This shelf is switched off, and shows nothing.")
     if place := _place(shown, rows, options.offset):
-        return _Cause("listed", f"It is here, at place {place}.", place)
+        return Cause("listed", f"It is here, at place {place}.", place)
 
     # A product is out only once all of its variants are, so each bar narrows those that are left.
     for cause, is_barred in _catalogue_bars(draft, memory, now):
@@ -98,35 +103,28 @@ async def _cause(draft: Draft, arranged: Arranged, memory: Memory, item_id: str,
         rows = rows[allowed[rows]]
     for cause, is_barred in _list_bars(draft):
         if is_barred[rows].all():
-            return _discreet(cause, draft) if is_limited and cause.code in ("muted", "disliked") else cause
+            return cause
         rows = rows[~is_barred[rows]]
 
     peers = rows if options.variants else products.variants(~rows)
     if place := _place(shown, peers, options.offset):
-        return _Cause("other_variant", f"Another variant of it is at place {place}. A product is listed once.", place)
-    cause = _by_rank(draft, peers, is_limited)
-    return _with_pins(draft, peers, _discreet(cause, draft) if is_limited else cause, now)
+        return Cause("other_variant", f"Another variant of it is at place {place}. A product is listed once.", place)
+    cause = (veil(draft, rows) if veil else None) or _refusal(draft, rows) or _by_rank(draft, peers)
+    return _with_pins(draft, peers, cause, now)
 
 
-def _discreet(cause: _Cause, draft: Draft) -> _Cause:
-    """It may tell that a product is out for this shopper, as their list does, but not what they did with it."""
-    if draft.options.strategy in OWN_SHELVES and cause.code != "pinned_below":
-        return _WITHHELD
-    return _UNWANTED if cause.code in ("seen", "muted", "disliked") else cause
-
-
-def _catalogue_bars(draft: Draft, memory: Memory, now: int) -> Iterator[tuple[_Cause, Mask]]:
+def _catalogue_bars(draft: Draft, memory: Memory, now: int) -> Iterator[tuple[Cause, Mask]]:
     catalogue, wanted = draft.catalogue, draft.options.catalogued
     is_blocked, is_unavailable, is_early, is_late = catalogue.bars(now)
-    yield _Cause("blocked", "It has been taken off all shelves."), is_blocked
-    yield _Cause("out_of_stock", "It is out of stock, or no longer sold."), is_unavailable
-    yield _Cause("unpublished", "Its date of publication is still to come."), is_early
-    yield _Cause("expired", "Its date of expiry has passed."), is_late
+    yield Cause("blocked", "It has been taken off all shelves."), is_blocked
+    yield Cause("out_of_stock", "It is out of stock, or no longer sold."), is_unavailable
+    yield Cause("unpublished", "Its date of publication is still to come."), is_early
+    yield Cause("expired", "Its date of expiry has passed."), is_late
     if memory.coverage.catalogued_only if wanted is None else wanted:
-        yield _Cause("uncatalogued", "It is not in the catalogue: only events name it."), ~catalogue.is_catalogued
+        yield Cause("uncatalogued", "It is not in the catalogue: only events name it."), ~catalogue.is_catalogued
 
 
-def _filtered(options: ListOptions, index: InheritingIndex, item_count: int, rows: Rows) -> _Cause:
+def _filtered(options: ListOptions, index: InheritingIndex, item_count: int, rows: Rows) -> Cause:
     """The rules that all these variants fail or, if there is none, those that any of them fails."""
     passing = {f"the rule “{one.text}”": index.meeting(one, item_count)[rows] for one in options.filter}
     if names := options.category:
@@ -135,73 +133,76 @@ def _filtered(options: ListOptions, index: InheritingIndex, item_count: int, row
         passing[f"the rule “never {', '.join(names)}”"] = ~index.in_any_category(names, item_count)[rows]
     failed = [rule for rule, passes in passing.items() if not passes.any()]
     failed = failed or [rule for rule, passes in passing.items() if not passes.all()]
-    return _Cause("filtered", f"It is left out by {' and '.join(failed)}.")
+    return Cause("filtered", f"It is left out by {' and '.join(failed)}.")
 
 
-def _list_bars(draft: Draft) -> Iterator[tuple[_Cause, Mask]]:
-    """What keeps out even a pinned product."""
+def _list_bars(draft: Draft) -> Iterator[tuple[Cause, Mask]]:
+    """The rules that depend on the page or the date. They keep out even a pinned product."""
     question, options, count = draft.question, draft.options, len(draft.catalogue)
     about = question.user.products.variants(question.about)
     if options.max_age is not None:
         is_new = draft.catalogue.published_since(times.now() - round(options.max_age * times.SECOND))
-        yield _Cause("filtered", "It is left out by the rule on age: it was published too long ago."), ~is_new
+        yield Cause("filtered", "It is left out by the rule on age: it was published too long ago."), ~is_new
     if question.item_id:
-        yield _Cause("asked_about", "It is the product that the page is about."), _holding(draft, draft.about)
+        yield Cause("asked_about", "It is the product that the page is about."), _holding(draft, draft.about)
     for name in options.same if len(about) else ():
         text = f"It is left out by the rule “same {name} as the page's product”."
-        yield _Cause("filtered", text), ~question.plan.groups[name].sharing(about, count)
+        yield Cause("filtered", text), ~question.plan.groups[name].sharing(about, count)
     for name in options.different if len(about) else ():
         text = f"It is left out by the rule “another {name} than the page's product”."
-        yield _Cause("filtered", text), question.plan.groups[name].sharing(about, count)
-    yield _Cause("excluded", "This shelf excludes it by name."), _holding(draft, draft.unwanted)
-    if question.muted is not None:
-        yield _Cause("muted", "This shopper has muted items of its kind."), ~resized(~question.muted, count)
-    yield _Cause("disliked", "This shopper has disliked it."), _holding(draft, question.disliked())
+        yield Cause("filtered", text), question.plan.groups[name].sharing(about, count)
+    yield Cause("excluded", "This shelf excludes it by name."), _holding(draft, draft.unwanted)
 
 
-def _by_rank(draft: Draft, rows: Rows, is_limited: bool) -> _Cause:
+def _refusal(draft: Draft, rows: Rows) -> Cause | None:
+    """What the user has said that they do not want, which no pin overrides."""
+    question = draft.question
+    if question.muted is not None and not len(rows := rows[resized(~question.muted, len(draft.catalogue))[rows]]):
+        return Cause("muted", "This shopper has muted items of its kind.")
+    if _holding(draft, question.disliked())[rows].all():
+        return Cause("disliked", "This shopper has disliked it.")
+    return None
+
+
+def _by_rank(draft: Draft, rows: Rows) -> Cause:
     options, question = draft.options, draft.question
     deep = _in_depth(draft, options.distinct_by)
     if place := _place(deep.places.rows, rows):
-        if is_limited and is_withheld(deep, draft)[place - 1]:
-            return _WITHHELD
         if place <= options.offset:
-            return _Cause("skipped", f"It is at place {place}, and this shelf skips the first {options.offset}.", place)
+            return Cause("skipped", f"It is at place {place}, and this shelf skips the first {options.offset}.", place)
         if deep.places.sources[place - 1] == PINNED:
-            return _Cause("pinned_below", f"It is pinned below the last place, {draft.end}.", place)
+            return Cause("pinned_below", f"It is pinned below the last place, {draft.end}.", place)
         if place <= draft.end:
-            return _Cause("displaced", f"It ranks at place {place}, but gave way to variety or exploration.", place)
-        return _Cause(
-            "outranked", f"It is outranked: its place is {place:,}, and the shelf ends at {draft.end}.", place
-        )
+            return Cause("displaced", f"It ranks at place {place}, but gave way to variety or exploration.", place)
+        return Cause("outranked", f"It is outranked: its place is {place:,}, and the shelf ends at {draft.end}.", place)
     if options.distinct_by and _place(_in_depth(draft, None).places.rows, rows):
         rule = f"at most {options.distinct_max} of each {options.distinct_by}"
-        return _Cause("distinct", f"The shelf shows {rule}, and others of its kind come first.")
+        return Cause("distinct", f"The shelf shows {rule}, and others of its kind come first.")
     if any(shelf.eligible()[rows].any() for shelf in deep.shelves):
-        return _Cause("outranked", f"It is outranked: its place is below {MAX_PAGE_ITEMS:,}.")
+        return Cause("outranked", f"It is outranked: its place is below {MAX_PAGE_ITEMS:,}.")
     if _holding(draft, question.barred(include_seen=True))[rows].any():
-        return _Cause("shown_lately", "It was shown to this shopper lately.")
+        return Cause("shown_lately", "It was shown to this shopper lately.")
     barred = (one.scoring(draft.scorer, draft.catalogue).barred for one in (draft.strategy, draft.fallback) if one)
     if any(_holding(draft, entries)[rows].any() for entries in (*barred, draft.about)):
-        return _Cause("seen", "This shopper has seen or bought it already.")
+        return Cause("seen", "This shopper has seen or bought it already.")
     if options.strategy == "together" and not len(question.about):
-        return _Cause("not_in_strategy", "This shelf shows what is bought with the page's product, and none is given.")
+        return Cause("not_in_strategy", "This shelf shows what is bought with the page's product, and none is given.")
     if options.strategy == "together":
-        return _Cause("not_in_strategy", "This shelf shows only what is often bought with the product, and it is not.")
+        return Cause("not_in_strategy", "This shelf shows only what is often bought with the product, and it is not.")
     lack = (
         "they have not" if len(question.user.records) or len(question.user.visit) else "a stranger has chosen nothing"
     )
-    return _Cause("not_in_strategy", f"This shelf shows only what the shopper has chosen before, and {lack}.")
+    return Cause("not_in_strategy", f"This shelf shows only what the shopper has chosen before, and {lack}.")
 
 
-def _with_pins(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:
+def _with_pins(draft: Draft, rows: Rows, cause: Cause, now: int) -> Cause:
     """A pin that is not in force is what the person who asks has most likely overlooked."""
     catalogue, products = draft.catalogue, draft.question.user.products
     own = [pin for pin in draft.options.pin if _place(products.variants(catalogue.mentions([pin.item_id])), rows)]
     if later := [(pin.starts_at, pin.position) for pin in own if pin.starts_at is not None and pin.starts_at > now]:
         starts_at, position = min(later)
         text = f"It is pinned to place {position} only from {_when(starts_at)}. {cause.text}"
-        return _Cause("pinned_later", text, cause.place)
+        return Cause("pinned_later", text, cause.place)
     if ends := [pin.ends_at for pin in own if pin.ends_at is not None and pin.ends_at <= now]:
         return cause._replace(text=f"Its pin ended on {_when(max(ends))}. {cause.text}")
     return cause

@@ -1,15 +1,16 @@
 """The list that a placement would give, for any user, date and unsaved edit. Nothing about it is recorded."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, NotRequired
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from app.domain import times
 from app.domain.values import Id, Strict, Time, UserId
 from app.errors import NotFoundError
 from app.lists import absence, warnings
-from app.lists.absence import Answer
+from app.lists.absence import Answer, Veil
 from app.lists.arrange import Arranged
 from app.lists.draft import Draft
 from app.lists.experiments import MOST_VARIANTS, Overlay, Variant, assign
@@ -17,8 +18,8 @@ from app.lists.options import Ids, ListOptions, PlacementOptions, Visitor
 from app.lists.rank import rank_lists
 from app.lists.recommender import Recommender, Request
 from app.lists.reply import items_of
-from app.lists.shapes import Listed
-from app.lists.withholding import is_withheld, without_history
+from app.lists.shapes import ListedItem, UnscoredItem
+from app.ranking.data.events import Rows
 from app.replica.follower import Moment
 from app.replica.histories import History
 
@@ -27,9 +28,6 @@ _NEEDS = {
     "again": "a shopper who has chosen something before",
     "recent": "a shopper who has chosen something before",
 }
-_NOTHING_TO_BE_LIKE = (
-    "“similar” needs a known product on the page or in the shopper's past, so it shows what is popular."
-)
 
 
 class UnsavedVariant(Overlay):
@@ -54,7 +52,11 @@ class PreviewRequest(Strict):
     """A product whose place in the list, or absence from it, is to be explained."""
 
 
-class Preview(Listed):
+class Preview(TypedDict):
+    model_version: int | None
+    strategy: str
+    items: Sequence[ListedItem | UnscoredItem]
+    """For a user, only the admin key gets scores."""
     options: dict[str, Any]
     """Those that the list was made with, after any variant was laid over them."""
     warnings: list[str]
@@ -64,11 +66,12 @@ class Preview(Listed):
     variant: str | None
     """The one that this user gets, and the list shows."""
     why: Answer | None
-    withheld: list[int]
-    """The places, from 1, that `items` lacks as they hold the user's own history. Only the admin key gets those."""
+    withheld: str | None
+    """Why `items` lacks some or all of a user's list, which it never does for the admin key."""
+    stale: NotRequired[bool]
 
 
-class _Outcome(NamedTuple):
+class Outcome(NamedTuple):
     draft: Draft
     arranged: Arranged
     is_stale: bool
@@ -78,57 +81,78 @@ class _Outcome(NamedTuple):
         rows: list[int] = self.arranged.places.rows.tolist()
         return rows
 
-    @property
-    def shows_history(self) -> bool:
-        return bool(is_withheld(self.arranged, self.draft).any())
 
+class Previewer:
+    """For one request. `moment` has the user's history, and the items of a reply have yet to get their details."""
 
-async def preview(recommender: Recommender, moment: Moment, asked: PreviewRequest, may_see_history: bool) -> Preview:
-    """`moment` has the user's history. The items have yet to get their details."""
-    memory, history = moment.memory, moment.histories.get(asked.user_id or "", History())
-    base, running = _own_options(moment, asked), memory.experiments.get(asked.placement or "")
-    given = assign(running, asked.user_id, history).variant if running and asked.user_id and not asked.variant else None
-    options = overlay.over(base) if (overlay := asked.variant or given) else base
-    now = times.now() if asked.at is None else asked.at
-    is_limited = bool(asked.user_id) and not may_see_history
+    def __init__(self, recommender: Recommender, moment: Moment, asked: PreviewRequest) -> None:
+        self._recommender, self._memory, self._asked = recommender, moment.memory, asked
+        self._history = moment.histories.get(asked.user_id or "", History())
+        self._now = times.now() if asked.at is None else asked.at
+        self._base, self._running = _own_options(moment, asked), moment.memory.experiments.get(asked.placement or "")
+        self._given = None
+        if self._running and asked.user_id and not asked.variant:
+            self._given = assign(self._running, asked.user_id, self._history).variant
+        self.options = overlay.over(self._base) if (overlay := asked.variant or self._given) else self._base
+        self.catalogue = moment.memory.catalogue
+        self.has_page = asked.item_id is not None or bool(len(self.catalogue.mentions(asked.history)))
 
-    outcome = await _rank(recommender, options, asked, now, explain=True)
-    draft, items = outcome.draft, items_of(outcome.arranged, outcome.draft)
-    said = [*draft.question.plan.warnings, *([] if len(draft.question.about) else warnings.idle(options))]
-    said += [f"No item has the id {one!r}." for one in [asked.item_id] if one and one not in draft.catalogue]
-    said += [_NOTHING_TO_BE_LIKE] if absence.lacks_a_product(draft) else []
-    why = await absence.explain(draft, outcome.arranged, memory, asked.why, now, is_limited) if asked.why else None
+    async def preview(
+        self, veil: Veil | None = None, may_rank: Callable[[PlacementOptions], bool] = lambda _: True
+    ) -> Preview:
+        """`may_rank` chooses the other variants whose lists are compared with this one."""
+        outcome = await self.rank(self.options, self._asked.user_id, explain=True)
+        draft, items = outcome.draft, items_of(outcome.arranged, outcome.draft)
+        why = await self.why(draft, outcome.arranged.places.rows, veil)
+        said = self.rule_warnings(draft) + await self._list_warnings(outcome)
+        for name, options in self._others():
+            is_comparable = may_rank(options) and not _are_alike(self.options, options)
+            if is_comparable and outcome.rows == (await self.rank(options, self._asked.user_id)).rows:
+                said.append(f"It gives the same list as {name} here. Try another shopper or product.")
+        return self.reply(outcome, items, why, said)
 
-    if not items:
-        said.append(_emptiness(outcome.draft, "The list is empty"))
-    elif asked.user_id:
-        newcomer = await _rank(recommender, options, asked.model_copy(update={"user_id": None}), now)
-        said += (
-            [] if newcomer.rows else [_emptiness(newcomer.draft, "Unlike this one, a new shopper gets an empty list")]
-        )
-    for other in asked.other_variants:
-        name = f"“{other.name}”" if other.name else "another variant"
-        if _are_alike(options, other.over(base)):
-            said.append(f"It does not differ from {name}.")
-            continue
-        rival = await _rank(recommender, other.over(base), asked, now)
-        # A match with a list of pins would name the items that are withheld.
-        if outcome.rows == rival.rows and not (is_limited and (outcome.shows_history or rival.shows_history)):
-            said.append(f"It gives the same list as {name} here. Try another shopper or product.")
-    items, withheld = without_history(items, outcome.arranged, draft) if is_limited else (items, [])
-    reply: Preview = {
-        "items": items,
-        "strategy": outcome.arranged.strategy,
-        "model_version": draft.question.user.loaded_model.version,
-        "options": options.model_dump(mode="json", exclude_unset=True),
-        "warnings": said,
-        "user_known": history.key is not None if asked.user_id else None,
-        "experiment": running.name if running else None,
-        "variant": given.name if given else None,
-        "why": why,
-        "withheld": withheld,
-    }
-    return {**reply, "stale": True} if outcome.is_stale else reply
+    async def rank(self, options: PlacementOptions, user_id: str | None, explain: bool = False) -> Outcome:
+        asked = self._asked.model_copy(update={"user_id": user_id})
+        return await _rank(self._recommender, options, asked, self._now, explain)
+
+    async def why(self, draft: Draft, shown: Rows, veil: Veil | None) -> Answer | None:
+        item_id = self._asked.why
+        return await absence.explain(draft, shown, self._memory, item_id, self._now, veil) if item_id else None
+
+    def rule_warnings(self, draft: Draft) -> list[str]:
+        """Those that hold whatever the list turns out to be."""
+        said = [*draft.question.plan.warnings, *([] if len(draft.question.about) else warnings.idle(self.options))]
+        if (item_id := self._asked.item_id) and item_id not in draft.catalogue:
+            said.append(f"No item has the id {item_id!r}.")
+        twins = (name for name, options in self._others() if _are_alike(self.options, options))
+        return said + [f"It does not differ from {name}." for name in twins]
+
+    def reply(self, outcome: Outcome, items: list[ListedItem], why: Answer | None, said: list[str]) -> Preview:
+        reply: Preview = {
+            "items": items,
+            "strategy": outcome.arranged.strategy,
+            "model_version": outcome.draft.question.user.loaded_model.version,
+            "options": self.options.model_dump(mode="json", exclude_unset=True),
+            "warnings": said,
+            "user_known": self._history.key is not None if self._asked.user_id else None,
+            "experiment": self._running.name if self._running else None,
+            "variant": self._given.name if self._given else None,
+            "why": why,
+            "withheld": None,
+        }
+        return {**reply, "stale": True} if outcome.is_stale else reply
+
+    async def _list_warnings(self, outcome: Outcome) -> list[str]:
+        said = [absence.NOTHING_TO_BE_LIKE] if absence.lacks_a_product(outcome.draft) else []
+        if not outcome.rows:
+            said.append(_emptiness(outcome.draft, "The list is empty"))
+        elif self._asked.user_id and not (newcomer := await self.rank(self.options, user_id=None)).rows:
+            said.append(_emptiness(newcomer.draft, "Unlike this one, a new shopper gets an empty list"))
+        return said
+
+    def _others(self) -> list[tuple[str, PlacementOptions]]:
+        others = self._asked.other_variants
+        return [(f"“{other.name}”" if other.name else "another variant", other.over(self._base)) for other in others]
 
 
 async def variant_warnings(recommender: Recommender, base: PlacementOptions, variants: Sequence[Variant]) -> list[str]:
@@ -156,14 +180,14 @@ def _own_options(moment: Moment, asked: PreviewRequest) -> PlacementOptions:
 
 async def _rank(
     recommender: Recommender, options: PlacementOptions, asked: PreviewRequest, now: int, explain: bool = False
-) -> _Outcome:
+) -> Outcome:
     # A draft counts ages back from the clock, so the way from there to `now` is taken off them.
     ahead = (now - times.now()) / times.SECOND
     ages = {name: getattr(options, name) for name in ("max_age", "exclude_shown_within")}
     shifted = {name: age - ahead for name, age in ages.items() if age is not None}
     own = ListOptions.model_construct(item_id=asked.item_id, explain=explain, **shifted).over(options)
     draft, is_stale = await recommender.draft(Request(asked.user_id, [own], Visitor(history=asked.history), at=now))
-    return _Outcome(draft, rank_lists([draft])[0], is_stale)
+    return Outcome(draft, rank_lists([draft])[0], is_stale)
 
 
 def _are_alike(one: PlacementOptions, other: PlacementOptions) -> bool:

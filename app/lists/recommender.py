@@ -119,7 +119,10 @@ class Recommender:
             await self._draft_patiently(job)
             self._reply(job, rank_page(job.drafts))
         if detailed := [reply for draft, reply in zip(job.drafts, job.replies, strict=True) if draft.options.details]:
-            await add_details(detailed, None if self._follower.outage else self._database)
+            items = [item for reply in detailed for item in reply["items"]]
+            if not await add_details(items, None if self._follower.outage else self._database):
+                for reply in detailed:
+                    reply["stale"] = True
         return job.replies
 
     async def draft(self, request: Request) -> tuple[Draft, bool]:

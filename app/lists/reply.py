@@ -8,7 +8,7 @@ import numpy as np
 from app.errors import OverloadedError, QueryError, UnavailableError
 from app.lists.arrange import EXPLORE, PINNED, SOURCES, Arranged, Places
 from app.lists.draft import Draft
-from app.lists.shapes import Listed, ListedItem
+from app.lists.shapes import ListedItem, UnscoredItem
 from app.lists.shelf import Shelf
 from app.ranking.data.events import NO_ROWS
 from app.ranking.signals.signal import Reason
@@ -33,18 +33,16 @@ def items_of(arranged: Arranged, draft: Draft) -> list[ListedItem]:
     return items
 
 
-async def add_details(replies: Sequence[Listed], database: AsyncDatabase | None) -> None:
-    """Titles stay in the database. While it is away, lists go out without them, and are marked stale."""
-    items = [item for reply in replies for item in reply["items"]]
+async def add_details(items: Sequence[UnscoredItem], database: AsyncDatabase | None) -> bool:
+    """Titles stay in the database. While it is away this gives False, and lists go out without them."""
     with suppress(UnavailableError, QueryError, OverloadedError):
         if database:
             listings = await database.read(details.read, {item["item_id"]: item.get("family") for item in items})
             for item in (item for item in items if item["item_id"] in listings):
                 listing = listings[item["item_id"]]
                 item |= {"title": listing.title, "categories": listing.categories, "attributes": listing.attributes}
-            return
-    for reply in replies:
-        reply["stale"] = True
+            return True
+    return False
 
 
 def _explain(items: list[ListedItem], places: Places, shelf: Shelf, draft: Draft) -> None:

@@ -18,18 +18,21 @@ class Cause(TypedDict):
     item_ids: NotRequired[list[str]]
 
 
-class ListedItem(TypedDict):
+class UnscoredItem(TypedDict):
     item_id: str
     family: NotRequired[str]
-    score: float
-    parts: NotRequired[dict[str, float]]
-    because: NotRequired[list[Reason]]
     reason: NotRequired[Cause]
-    lowered_by: NotRequired[list[str]]
-    source: NotRequired[str]
     title: NotRequired[str | None]
     categories: NotRequired[list[str]]
     attributes: NotRequired[dict[str, Any]]
+
+
+class ListedItem(UnscoredItem):
+    score: float
+    parts: NotRequired[dict[str, float]]
+    because: NotRequired[list[Reason]]
+    lowered_by: NotRequired[list[str]]
+    source: NotRequired[str]
 
 
 class Listed(TypedDict):

@@ -59,11 +59,23 @@ def test_merchandisers_key_opens_their_pages_and_none_asks_for_more(page, rather
         site.visit(page, name, **query)
         wait_for_all_parts(page)
 
-    site.like("ana", "mug")
-    store(site, strategy="recent", k=2, fallback="newest")
+    site.like("ana", "jug")
+    pins = [{"item_id": "mug", "position": 1}, {"item_id": "rake", "position": 2}]
+    store(site, strategy="recent", k=2, fallback="newest", pin=pins)
     site.visit(page, "placements", id="home", user="ana")
-    rows = panel(page, "Preview").locator("ol > li")
-    expect(rows).to_contain_text(["A product that this user has chosen before", "Jug"])
+    shown = panel(page, "Preview")
+    expect(shown).to_contain_text("only the admin key previews it for a user")
+    expect(shown.locator(".notice.warn")).to_have_text(
+        ["The pin of Rake (rake) does not show. It has been taken off all shelves."]
+    )
+    expect(titles(page, "Preview")).to_have_count(0)
+    field(page, "Shows").select_option(label="New arrivals")
+    expect(titles(page, "Preview").first).to_have_text("Mug")
+    expect(shown).not_to_contain_text("Jug")
+    expect(shown.get_by_label("Show the parts of each score")).to_be_hidden()
+    field(page, "For the user").fill("")
+    expect(shown.get_by_label("Show the parts of each score")).to_be_visible()
+    save(page)
 
     site.visit(page, "users", id="ana")
     expect(page.get_by_role("heading", level=1)).to_have_text("This page needs the admin key")

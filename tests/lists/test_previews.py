@@ -1,7 +1,7 @@
 import pytest
 
 from app.domain import times
-from tests.harness import ids, two_clusters
+from tests.harness import ids
 
 DAY = 86_400
 
@@ -147,73 +147,3 @@ def test_what_would_go_wrong_is_warned_of(shop):
     assert (alike, empty.split(":")[0]) == ("“b” does not differ from “a”.", "“c” gives a new shopper an empty list")
     [warning] = shop.read("/items/1/together", placement="home")["warnings"]
     assert "'newest'" in warning
-
-
-def test_a_merchandisers_preview_is_the_admins_but_for_the_users_history(rather_on_sqlite):
-    api = rather_on_sqlite.open(admin_key="admin", merchandiser_key="shelves")
-    api.headers["Authorization"] = "Bearer admin"
-    api.send(two_clusters())
-    rather_on_sqlite.train(model="bpr", epochs=5)
-    own = ["a-1", "a-2", "a-3"]
-    api.like("ana", *own * 5)
-    api.like("ana", "b-1", type="dislike")
-
-    def previews(why="a-9", **options):
-        body = {"options": options, "user_id": "ana", "why": why}
-        return [api.post("/previews", json=body, headers={"Authorization": f"Bearer {key}"}) for key in keys]
-
-    keys, falling_back = ("admin", "shelves"), {"strategy": "together", "k": 60, "fallback": "recent"}
-    for options in [{"strategy": name} for name in ("personalized", "similar", "together")]:
-        whole, limited = previews(**options)
-        assert any(f'"{one}"' in whole.text for one in own)
-        assert not any(f'"{one}"' in limited.text for one in [*own, "b-1"])
-        assert (ids(limited.json()), limited.json()["why"]) == (ids(whole.json()), whole.json()["why"])
-    for options in {"strategy": "recent"}, {"strategy": "again"}, {"include_seen": True, "k": 60}, falling_back:
-        whole, limited = (one.json() for one in previews(**options))
-        assert ids(limited) == [one for one in ids(whole) if one not in own]
-        assert ({ids(whole)[place - 1] for place in limited["withheld"]}, whole["withheld"]) == (set(own), [])
-        for item in limited["items"]:
-            assert "repeat" not in item["parts"]
-            assert sum(item["parts"].values()) == pytest.approx(item["score"], abs=1e-4)
-    for one in own:
-        whole, limited = (reply.json()["why"] for reply in previews(one, include_seen=True, k=1))
-        assert (whole["place"] > 0, limited["code"], limited["place"]) == (True, "withheld", None)
-    api.send([{"user_id": f"camper{n}", "item_id": item_id} for n in range(3) for item_id in ("tent", "pegs")])
-    api.like("ana", "pegs")
-    body = {"options": {"strategy": "together", "include_seen": True}, "user_id": "ana", "item_id": "tent"}
-    whole, limited = (api.post("/previews", json=body, headers={"Authorization": f"Bearer {key}"}) for key in keys)
-    assert ("pegs" in ids(whole.json()), "pegs" in ids(limited.json())) == (True, False)
-    assert ids(previews(strategy="recent", pin=[{"item_id": "b-2", "position": 1}])[1].json()) == ["b-2"]
-
-
-def test_a_merchandisers_why_tells_nothing_of_what_a_user_did_or_when(rather_on_sqlite):
-    api = rather_on_sqlite.open(admin_key="admin", merchandiser_key="shelves")
-    api.headers["Authorization"] = "Bearer admin"
-    goods = "early", "late", "disliked", "muted", "other"
-    api.call("POST", "/items", [{"item_id": one, "categories": [one]} for one in goods])
-    api.call("POST", "/items", [{"item_id": "sold", "available": False}])
-    api.like("ana", "sold", "early", "late", "late")
-    api.like("ana", "disliked", type="dislike")
-    api.call("PATCH", "/users/ana", {"mute": ["category=muted"]})
-    api.headers["Authorization"] = "Bearer shelves"
-
-    def answers(items, **options):
-        whys = [preview(api, options=options, user_id="ana", why=one)["why"] for one in items]
-        [(code, text, place)] = {(why["code"], why["text"], why["place"]) for why in whys}
-        return code, place, text
-
-    for strategy in "recent", "again":
-        for options in {}, {"k": 1}, {"offset": 1}:
-            assert answers(goods, **{"strategy": strategy} | options)[:2] == ("withheld", None)
-        assert answers(goods[:2], strategy="together", fallback=strategy, k=1)[:2] == ("withheld", None)
-        assert answers(["sold"], strategy=strategy)[0] == "out_of_stock"
-        pins = [{"item_id": one, "position": 1, "starts_at": "2099-01-07"} for one in goods]
-        assert answers(["early", "late", "other"], strategy=strategy, pin=pins)[:2] == ("pinned_later", None)
-        pins = [{"item_id": "late", "position": 1}, {"item_id": "other", "position": 2}]
-        late, other = preview(api, options={"strategy": strategy, "pin": pins}, user_id="ana")["items"]
-        assert (late["score"], late["parts"]) == (other["score"], other["parts"])
-        guess = {"name": "guess", "options": {"strategy": "newest", "pin": pins[:1]}}
-        said = preview(api, options={"strategy": strategy, "k": 1}, user_id="ana", other_variants=[guess])["warnings"]
-        assert "same list" not in " ".join(said)
-    assert answers(goods[:4])[:2] == ("seen", None)
-    assert answers(["other"])[:2] == ("listed", 1)

@@ -13,8 +13,9 @@ from app.domain.items import Text
 from app.domain.values import Id, Strict
 from app.errors import InvalidError
 from app.lists.options import PlacementOptions
-from app.lists.preview import Preview, PreviewRequest, preview
+from app.lists.preview import Preview, Previewer, PreviewRequest
 from app.lists.reply import add_details
+from app.lists.withholding import preview_without_history
 from app.store.shelves import placements
 from app.store.shelves.placements import StoredPlacement
 
@@ -82,9 +83,10 @@ async def delete_placement(name: Id, service: Service, request: Request) -> None
 async def post_preview(body: PreviewRequest, service: Service, caller: Caller) -> Preview:
     """The list that a placement or unsaved options would give, and why a product is not in it. It counts nowhere."""
     moment = await service.follower.catch_up({body.user_id} if body.user_id else ())
-    reply = await preview(service.recommender, moment, body, may_see_history=caller.has(Role.ADMIN_KEY))
-    await add_details([reply], None if moment.is_stale else service.database)
-    return reply
+    previewer, is_limited = Previewer(service.recommender, moment, body), not caller.has(Role.ADMIN_KEY)
+    reply = await (preview_without_history(previewer) if is_limited and body.user_id else previewer.preview())
+    has_details = await add_details(reply["items"], None if moment.is_stale else service.database)
+    return reply if has_details else {**reply, "stale": True}
 
 
 def _describe(stored: StoredPlacement) -> SavedPlacement:

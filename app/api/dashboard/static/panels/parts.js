@@ -15,5 +15,5 @@ export function keyOfParts(items) {
 
 /** Those that do not round to nothing. */
 function partsOf(item) {
-  return Object.entries(item.parts).filter(([, value]) => signed(value) !== signed(0));
+  return Object.entries(item.parts ?? {}).filter(([, value]) => signed(value) !== signed(0));
 }

@@ -19,7 +19,6 @@ import { keyOfParts, partsLine } from "./parts.js";
 const { aside, bdi, button, div, input, label, li, ol, p, span } = html;
 
 const TYPING_PAUSE_SECONDS = 0.25;
-const WITHHELD = "A product that this user has chosen before. Only the admin key shows which.";
 
 /** Whom and what the preview is for, in the API's names. */
 export function subject() {
@@ -49,20 +48,21 @@ export function preview(form, request, chooser) {
   function render(reply) {
     const warnings = warningsOf(reply);
     const rows = reply.items.map(row);
-    for (const place of reply.withheld ?? []) rows.splice(place - 1, 0, li(p({ class: "grows muted" }, WITHHELD)));
-    const first = reply.items.map(titleOf).join(", ") || (rows.length ? "The user's own products" : "Empty");
+    const first = reply.items.map(titleOf).join(", ") || (reply.withheld ? "Not shown for a user" : "Empty");
     fill(glimpse, warnings.length > 0 && badge(count(warnings.length, "warning"), "warn"), " ", first);
     // On a phone, the answer to a new question would lie below the edge of the screen.
     if (reply.why?.item_id !== answered) {
       requestAnimationFrame(() => list.querySelector(".answer")?.scrollIntoView({ block: "nearest" }));
     }
     answered = reply.why?.item_id;
+    scores.hidden = !reply.items.some((item) => item.parts);
     return [
       reply.why && answer(reply, blocking),
       staleNotice(reply),
       warnings.map((warning) => remark("warn", warning)),
       reply.experiment && !request().variant && variantNote(reply),
-      rows.length ? ol({ class: "rows ranked" }, rows) : nothing("Nothing to list."),
+      rows.length ? ol({ class: "rows ranked" }, rows) : !reply.withheld && nothing("Nothing to list."),
+      reply.withheld && remark("", reply.withheld),
       pictureHint(reply.items),
       keyOfParts(reply.items),
     ];
