@@ -117,13 +117,15 @@ class _Judge:
         return f"{words} That is {gain} for every {_CROWD:,} users (likely {least} to {most})."
 
     def _worth(self) -> Iterator[str]:
-        """What a hold-out says of the shelf itself."""
-        if not (finding := next((one for one in self._found if one.arm.hidden != self._control.hidden), None)):
+        """What a hold-out says of the shelf itself: as the control shows it, unless another variant beats that."""
+        analysis = self._analysis
+        arms = [*(one.arm for one in self._found if one.sign > 0), self._control, *(one.arm for one in self._found)]
+        shown, hold_out = (next((arm for arm in arms if arm.hidden == hidden), None) for hidden in (False, True))
+        if not (shown and hold_out and (comparison := analysis.compare(shown, self._metric, hold_out))):
             return
-        shown, way = (self._control, -1) if finding.arm.hidden else (finding.arm, 1)
-        gain, *ends = (way * one for one in finding.comparison.gain(self._analysis.error_rate))
+        gain, *ends = comparison.gain(analysis.error_rate)
         subject, users = f"Showing the shelf as “{shown.name}”", total(shown.moments)
-        if not finding.sign:
+        if not analysis.sign(comparison):
             low, high = (self._amount(_CROWD * end, "+") for end in sorted(ends))
             yield f"{subject} may gain or lose: likely {low} to {high} for every {_CROWD:,} users."
             return

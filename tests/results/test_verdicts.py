@@ -162,6 +162,16 @@ def test_a_hold_out_tells_what_the_shelf_is_worth(order, buyers, words):
     assert Analysis(arms).compare(arms[1], "click") is None
 
 
+@pytest.mark.parametrize(
+    ("buyers", "words"), [(1200, "as “new” gains about 2,800.00 EUR"), (810, "as “old” gains about 1,200.00 EUR")]
+)
+def test_a_hold_out_values_the_shelf_as_its_winner_shows_it(buyers, words):
+    bought = {"old": 800, "none": 500, "new": buyers}
+    arms = [arm(name, [20] * count, share=1 / 3, hidden=name == "none") for name, count in bought.items()]
+
+    assert words in verdict(*arms).text
+
+
 def test_the_interval_in_money_holds_the_true_gain_however_large():
     random = np.random.default_rng(0)
     for rate in 0.01, 0.11, 0.6:
