@@ -25,7 +25,7 @@ def read_page(
     """One page and, if another follows, the sort key to pass as its `after`."""
     key = sort_key(text, order)
     holds_words = (items.c.search_text.contains(word, autoescape=True) for word in set(fold(text).split()))
-    query = select(items.c.id, *key).where(*holds_words).order_by(*key)
+    query = select(items.c.id, items.c.catalogued, *key).where(*holds_words).order_by(*key)
     if family is not None:
         query = query.where(items.c.family == family, families.IS_VARIANT)
     if blocked is not None:
@@ -33,11 +33,10 @@ def read_page(
     if after:
         query = query.where(tuple_(*key) > tuple_(*(literal(part, BigInteger) for part in after)))
     rows, has_more = pages.read(connection, query, limit, catalogue.LARGE_COLUMNS)
-    found = {item.id: item for item in catalogue.read(connection, [row.id for row in rows])}
     # A view of a product's page gives its family's name a row, which has no title of its own.
-    unsaved = [item.id for item in found.values() if not item.listing.catalogued]
-    found |= {item.id: item for item in families.describe(connection, unsaved)}
-    return [found[row.id] for row in rows], tuple(rows[-1][1:]) if has_more else None
+    found = {item.id: item for item in families.describe(connection, [row.id for row in rows if not row.catalogued])}
+    found |= {item.id: item for item in catalogue.read(connection, [row.id for row in rows if row.id not in found])}
+    return [found[row.id] for row in rows], tuple(rows[-1][2:]) if has_more else None
 
 
 def sort_key(text: str, order: Order) -> tuple[ColumnElement[Any], ...]:
