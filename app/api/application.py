@@ -63,13 +63,7 @@ def create_app(settings: Settings, owns_process: bool = False) -> FastAPI:
         """What it yields reaches every connection, and every request as `scope["state"]`."""
         connections = Connections(settings, load)
         async with service.running(), connections.sweeping():
-            yield {
-                "service": service,
-                "load": load,
-                "connections": connections,
-                "storefront": Storefront(service),
-                "webhook_warnings": {},
-            }
+            yield {"service": service, "load": load, "connections": connections, "storefront": Storefront(service)}
 
     app = FastAPIOffline(
         title="Rather",

@@ -45,6 +45,8 @@ class Service:
         self.recommender = Recommender(self.follower, self.tracker, self.database, settings.threads)
         self.vocabulary = settings.vocabulary
         self._writer = Writer(self._blocking_database, self.database, self.vocabulary)
+        # For each sender of signed requests, a warning while its latest one stands refused.
+        self.refusals: dict[str, str] = {}
         self.has_started = False
         self._problem: Exception | None = None
         self._attempted = asyncio.Event()

@@ -105,8 +105,7 @@ async def read_status(request: Request, service: Service) -> Status:
     encoder_warnings = [encoder["problem"]] if encoder and encoder["problem"] else []
     loaded_model = service.follower.loaded_model
     notes = loaded_model.stored.report["notes"] if loaded_model.stored else []
-    state = request.scope["state"]
-    public_warnings = [*state["storefront"].warnings, *state["webhook_warnings"].values()]
+    public_warnings = [*request.state.storefront.votes.warnings, *service.refusals.values()]
     storefront = OpenStorefront(origins=sorted(settings.storefront_origins), logins=bool(settings.storefront_secret))
     return {
         "interactions": sum(status.event_counts.values()),

@@ -27,7 +27,8 @@ class WebhookReceipt(TypedDict):
 @allow(Role.ANYONE)
 async def receive_from_shopify(body: RawBody, service: Service, request: Request) -> WebhookReceipt:
     """Take a delivery that is signed with RATHER_SHOPIFY_SECRET. It is stored before the answer, and safe to repeat."""
-    return await _receive(SHOPIFY, _secret(SHOPIFY, service.settings.shopify_secret, request), body, service, request)
+    secret = _secret(SHOPIFY, service.settings.shopify_secret, service, request)
+    return await _receive(SHOPIFY, secret, body, service, request)
 
 
 @router.post("/webhooks/woocommerce")
@@ -35,29 +36,28 @@ async def receive_from_shopify(body: RawBody, service: Service, request: Request
 @allow(Role.ANYONE)
 async def receive_from_woocommerce(body: RawBody, service: Service, request: Request) -> WebhookReceipt:
     """Take a delivery that is signed with RATHER_WOOCOMMERCE_SECRET. It is stored before the answer."""
-    secret = _secret(WOOCOMMERCE, service.settings.woocommerce_secret, request)
+    secret = _secret(WOOCOMMERCE, service.settings.woocommerce_secret, service, request)
     if PING.fullmatch(body):
         return {"ignored": {}}
     return await _receive(WOOCOMMERCE, signing_key(secret), body, service, request)
 
 
-def _secret(platform: Platform, secret: SecretStr | None, request: Request) -> str:
+def _secret(platform: Platform, secret: SecretStr | None, service: Service, request: Request) -> str:
     if secret:
         return secret.get_secret_value()
     cure = f"Set RATHER_{platform.name.upper()}_SECRET to take {platform.name}'s webhooks."
     if platform.signature_header in request.headers:
-        request.scope["state"]["webhook_warnings"][platform.name] = f"A webhook was refused. {cure}"
+        service.refusals[platform.name] = f"A webhook was refused. {cure}"
     raise NotFoundError(cure)
 
 
 async def _receive(platform: Platform, secret: str, body: bytes, service: Service, request: Request) -> WebhookReceipt:
-    warnings: dict[str, str] = request.scope["state"]["webhook_warnings"]
     if not is_signed(body, signature := request.headers.get(platform.signature_header, ""), secret):
         cure = f"Set RATHER_{platform.name.upper()}_SECRET to the secret that {platform.name} signs with."
         if signature:  # Anyone can send this, so it is kept only in memory, and in our own words.
-            warnings[platform.name] = f"The latest webhook from {platform.name} had a wrong signature. {cure}"
+            service.refusals[platform.name] = f"The latest webhook from {platform.name} had a wrong signature. {cure}"
         raise UnauthorizedError(f"{platform.signature_header}: does not match. {cure}")
-    warnings.pop(platform.name, None)
+    service.refusals.pop(platform.name, None)
     topic, payload = request.headers.get(platform.topic_header, "(no topic)"), webhooks.parse(body)
     rivals = platform.rival_ids(payload)
     catalogued = await service.database.read(catalogue.catalogued_among, rivals) if rivals else ()

@@ -22,22 +22,18 @@ class Storefront:
         self.origins = settings.storefront_origins
         self.proxies, self.rates = Proxies(settings.trusted_proxies), Rates(settings.storefront_rate)
         self.votes, self.cards = Votes(), Cards(service)
-        self._secret, self._login_warnings = settings.storefront_secret, list[str]()
+        self._secret, self._refusals = settings.storefront_secret, service.refusals
         self._database, self._lookups = service.database, Batcher(self._find, MAX_IN_FLIGHT, MAX_IN_FLIGHT)
-
-    @property
-    def warnings(self) -> list[str]:
-        return [*self.votes.warnings, *self._login_warnings]
 
     def shopper(self, credentials: Credentials) -> Shopper:
         """A refused login still gets shelves, a guest's, so nothing but a warning shows the shop its mistake."""
         try:
             shopper = credentials.shopper(self._secret)
         except ForbiddenError:
-            self._login_warnings = [_WRONG_LOGIN]
+            self._refusals["login"] = _WRONG_LOGIN
             raise
         if shopper.account:
-            self._login_warnings = []
+            self._refusals.pop("login", None)
         return shopper
 
     async def merges_for(self, shopper: Shopper) -> list[tuple[str, str]]:
