@@ -1,7 +1,7 @@
 """Why a product is not in a list: the first thing that keeps it out, in the order in which a list is made."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from typing import Literal, NamedTuple
 
@@ -18,9 +18,7 @@ from app.ranking.kernels.rows import mask_of, resized
 from app.replica.inheritance import InheritingIndex
 from app.replica.memory import Memory
 
-Code = Literal[
-    "listed",
-    "other_variant",
+Rule = Literal[
     "unknown",
     "hidden",
     "blocked",
@@ -31,6 +29,12 @@ Code = Literal[
     "filtered",
     "asked_about",
     "excluded",
+]
+"""The causes that hold for every user."""
+Code = Literal[
+    Rule,
+    "listed",
+    "other_variant",
     "muted",
     "disliked",
     "pinned_later",
@@ -54,43 +58,40 @@ class Answer(TypedDict):
     """Where it is, or would be if the list were long enough. It counts from 1, before any `offset`."""
 
 
-class Cause(NamedTuple):
+class _Cause(NamedTuple):
     code: Code
     text: str
     place: int | None = None
 
 
-Veil = Callable[[Draft, Rows], Cause | None]
-"""For the variants of a product that no rule keeps out, it may give a cause to tell in place of the true one."""
-
-NOTHING_TO_BE_LIKE = "With no known product to be like, this shelf shows what is popular."
-
-
-async def explain(draft: Draft, shown: Rows, memory: Memory, item_id: str, now: int, veil: Veil | None) -> Answer:
+async def explain(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int) -> Answer:
     """Call it straight after ranking, since the draft reads live state."""
-    code, text, place = await _cause(draft, shown, memory, item_id, now, veil)
-    if (place or code == "outranked") and lacks_a_product(draft):
-        text += f" {NOTHING_TO_BE_LIKE}"
+    code, text, place = await _cause(draft, arranged.places.rows, memory, item_id, now)
+    if (place or code == "outranked") and (note := stand_in(draft)):
+        text += f" {note}"
     return {"item_id": item_id, "code": code, "text": text, "place": place}
 
 
-def lacks_a_product(draft: Draft) -> bool:
-    return draft.options.strategy == "similar" and draft.shelf.strategy == "popular" and not draft.options.hidden
+def stand_in(draft: Draft) -> str | None:
+    """Says so if the list is not its strategy's at all."""
+    options = draft.options
+    if options.hidden:
+        return None
+    if options.strategy == "similar" and draft.shelf.strategy == "popular":
+        return "With no known product to be like, this shelf shows what is popular."
+    if draft.fallback and not draft.shelf.eligible().any():
+        return f"“{options.strategy}” has nothing to list here, so other products fill this shelf."
+    return None
 
 
-def has_met(draft: Draft, rows: Rows) -> bool:
-    """Whether the user has seen this product or does not want it, whatever the shelf makes of that."""
-    return bool(_refusal(draft, rows) or _holding(draft, draft.question.barred(include_seen=False))[rows].any())
-
-
-async def _cause(draft: Draft, shown: Rows, memory: Memory, item_id: str, now: int, veil: Veil | None) -> Cause:
+async def _cause(draft: Draft, shown: Rows, memory: Memory, item_id: str, now: int) -> _Cause:
     catalogue, products, options = draft.catalogue, draft.question.user.products, draft.options
     if not len(rows := products.variants(catalogue.mentions([item_id]))):
-        return Cause("unknown", "No product has this id.")
+        return _Cause("unknown", "No product has this id.")
     if options.hidden:
-        return Cause("hidden", "This shelf is switched off, and shows nothing.")
+        return _Cause("hidden", "This shelf is switched off, and shows nothing.")
     if place := _place(shown, rows, options.offset):
-        return Cause("listed", f"It is here, at place {place}.", place)
+        return _Cause("listed", f"It is here, at place {place}.", place)
 
     # A product is out only once all of its variants are, so each bar narrows those that are left.
     for cause, is_barred in _catalogue_bars(draft, memory, now):
@@ -108,23 +109,22 @@ async def _cause(draft: Draft, shown: Rows, memory: Memory, item_id: str, now: i
 
     peers = rows if options.variants else products.variants(~rows)
     if place := _place(shown, peers, options.offset):
-        return Cause("other_variant", f"Another variant of it is at place {place}. A product is listed once.", place)
-    cause = (veil(draft, rows) if veil else None) or _refusal(draft, rows) or _by_rank(draft, peers)
-    return _with_pins(draft, peers, cause, now)
+        return _Cause("other_variant", f"Another variant of it is at place {place}. A product is listed once.", place)
+    return _with_pins(draft, peers, _by_rank(draft, peers), now)
 
 
-def _catalogue_bars(draft: Draft, memory: Memory, now: int) -> Iterator[tuple[Cause, Mask]]:
+def _catalogue_bars(draft: Draft, memory: Memory, now: int) -> Iterator[tuple[_Cause, Mask]]:
     catalogue, wanted = draft.catalogue, draft.options.catalogued
     is_blocked, is_unavailable, is_early, is_late = catalogue.bars(now)
-    yield Cause("blocked", "It has been taken off all shelves."), is_blocked
-    yield Cause("out_of_stock", "It is out of stock, or no longer sold."), is_unavailable
-    yield Cause("unpublished", "Its date of publication is still to come."), is_early
-    yield Cause("expired", "Its date of expiry has passed."), is_late
+    yield _Cause("blocked", "It has been taken off all shelves."), is_blocked
+    yield _Cause("out_of_stock", "It is out of stock, or no longer sold."), is_unavailable
+    yield _Cause("unpublished", "Its date of publication is still to come."), is_early
+    yield _Cause("expired", "Its date of expiry has passed."), is_late
     if memory.coverage.catalogued_only if wanted is None else wanted:
-        yield Cause("uncatalogued", "It is not in the catalogue: only events name it."), ~catalogue.is_catalogued
+        yield _Cause("uncatalogued", "It is not in the catalogue: only events name it."), ~catalogue.is_catalogued
 
 
-def _filtered(options: ListOptions, index: InheritingIndex, item_count: int, rows: Rows) -> Cause:
+def _filtered(options: ListOptions, index: InheritingIndex, item_count: int, rows: Rows) -> _Cause:
     """The rules that all these variants fail or, if there is none, those that any of them fails."""
     passing = {f"the rule “{one.text}”": index.meeting(one, item_count)[rows] for one in options.filter}
     if names := options.category:
@@ -133,76 +133,71 @@ def _filtered(options: ListOptions, index: InheritingIndex, item_count: int, row
         passing[f"the rule “never {', '.join(names)}”"] = ~index.in_any_category(names, item_count)[rows]
     failed = [rule for rule, passes in passing.items() if not passes.any()]
     failed = failed or [rule for rule, passes in passing.items() if not passes.all()]
-    return Cause("filtered", f"It is left out by {' and '.join(failed)}.")
+    return _Cause("filtered", f"It is left out by {' and '.join(failed)}.")
 
 
-def _list_bars(draft: Draft) -> Iterator[tuple[Cause, Mask]]:
-    """The rules that depend on the page or the date. They keep out even a pinned product."""
+def _list_bars(draft: Draft) -> Iterator[tuple[_Cause, Mask]]:
+    """What keeps out even a pinned product."""
     question, options, count = draft.question, draft.options, len(draft.catalogue)
     about = question.user.products.variants(question.about)
     if options.max_age is not None:
         is_new = draft.catalogue.published_since(times.now() - round(options.max_age * times.SECOND))
-        yield Cause("filtered", "It is left out by the rule on age: it was published too long ago."), ~is_new
+        yield _Cause("filtered", "It is left out by the rule on age: it was published too long ago."), ~is_new
     if question.item_id:
-        yield Cause("asked_about", "It is the product that the page is about."), _holding(draft, draft.about)
+        yield _Cause("asked_about", "It is the product that the page is about."), _holding(draft, draft.about)
     for name in options.same if len(about) else ():
         text = f"It is left out by the rule “same {name} as the page's product”."
-        yield Cause("filtered", text), ~question.plan.groups[name].sharing(about, count)
+        yield _Cause("filtered", text), ~question.plan.groups[name].sharing(about, count)
     for name in options.different if len(about) else ():
         text = f"It is left out by the rule “another {name} than the page's product”."
-        yield Cause("filtered", text), question.plan.groups[name].sharing(about, count)
-    yield Cause("excluded", "This shelf excludes it by name."), _holding(draft, draft.unwanted)
+        yield _Cause("filtered", text), question.plan.groups[name].sharing(about, count)
+    yield _Cause("excluded", "This shelf excludes it by name."), _holding(draft, draft.unwanted)
+    if question.muted is not None:
+        yield _Cause("muted", "This shopper has muted items of its kind."), ~resized(~question.muted, count)
+    yield _Cause("disliked", "This shopper has disliked it."), _holding(draft, question.disliked())
 
 
-def _refusal(draft: Draft, rows: Rows) -> Cause | None:
-    """What the user has said that they do not want, which no pin overrides."""
-    question = draft.question
-    if question.muted is not None and not len(rows := rows[resized(~question.muted, len(draft.catalogue))[rows]]):
-        return Cause("muted", "This shopper has muted items of its kind.")
-    if _holding(draft, question.disliked())[rows].all():
-        return Cause("disliked", "This shopper has disliked it.")
-    return None
-
-
-def _by_rank(draft: Draft, rows: Rows) -> Cause:
+def _by_rank(draft: Draft, rows: Rows) -> _Cause:
     options, question = draft.options, draft.question
     deep = _in_depth(draft, options.distinct_by)
     if place := _place(deep.places.rows, rows):
         if place <= options.offset:
-            return Cause("skipped", f"It is at place {place}, and this shelf skips the first {options.offset}.", place)
+            return _Cause("skipped", f"It is at place {place}, and this shelf skips the first {options.offset}.", place)
         if deep.places.sources[place - 1] == PINNED:
-            return Cause("pinned_below", f"It is pinned below the last place, {draft.end}.", place)
+            return _Cause("pinned_below", f"It is pinned below the last place, {draft.end}.", place)
         if place <= draft.end:
-            return Cause("displaced", f"It ranks at place {place}, but gave way to variety or exploration.", place)
-        return Cause("outranked", f"It is outranked: its place is {place:,}, and the shelf ends at {draft.end}.", place)
+            return _Cause("displaced", f"It ranks at place {place}, but gave way to variety or exploration.", place)
+        return _Cause(
+            "outranked", f"It is outranked: its place is {place:,}, and the shelf ends at {draft.end}.", place
+        )
     if options.distinct_by and _place(_in_depth(draft, None).places.rows, rows):
         rule = f"at most {options.distinct_max} of each {options.distinct_by}"
-        return Cause("distinct", f"The shelf shows {rule}, and others of its kind come first.")
+        return _Cause("distinct", f"The shelf shows {rule}, and others of its kind come first.")
     if any(shelf.eligible()[rows].any() for shelf in deep.shelves):
-        return Cause("outranked", f"It is outranked: its place is below {MAX_PAGE_ITEMS:,}.")
+        return _Cause("outranked", f"It is outranked: its place is below {MAX_PAGE_ITEMS:,}.")
     if _holding(draft, question.barred(include_seen=True))[rows].any():
-        return Cause("shown_lately", "It was shown to this shopper lately.")
+        return _Cause("shown_lately", "It was shown to this shopper lately.")
     barred = (one.scoring(draft.scorer, draft.catalogue).barred for one in (draft.strategy, draft.fallback) if one)
     if any(_holding(draft, entries)[rows].any() for entries in (*barred, draft.about)):
-        return Cause("seen", "This shopper has seen or bought it already.")
+        return _Cause("seen", "This shopper has seen or bought it already.")
     if options.strategy == "together" and not len(question.about):
-        return Cause("not_in_strategy", "This shelf shows what is bought with the page's product, and none is given.")
+        return _Cause("not_in_strategy", "This shelf shows what is bought with the page's product, and none is given.")
     if options.strategy == "together":
-        return Cause("not_in_strategy", "This shelf shows only what is often bought with the product, and it is not.")
+        return _Cause("not_in_strategy", "This shelf shows only what is often bought with the product, and it is not.")
     lack = (
         "they have not" if len(question.user.records) or len(question.user.visit) else "a stranger has chosen nothing"
     )
-    return Cause("not_in_strategy", f"This shelf shows only what the shopper has chosen before, and {lack}.")
+    return _Cause("not_in_strategy", f"This shelf shows only what the shopper has chosen before, and {lack}.")
 
 
-def _with_pins(draft: Draft, rows: Rows, cause: Cause, now: int) -> Cause:
+def _with_pins(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:
     """A pin that is not in force is what the person who asks has most likely overlooked."""
     catalogue, products = draft.catalogue, draft.question.user.products
     own = [pin for pin in draft.options.pin if _place(products.variants(catalogue.mentions([pin.item_id])), rows)]
     if later := [(pin.starts_at, pin.position) for pin in own if pin.starts_at is not None and pin.starts_at > now]:
         starts_at, position = min(later)
-        text = f"It is pinned to place {position} only from {_when(starts_at)}. {cause.text}"
-        return Cause("pinned_later", text, cause.place)
+        text = f"It is pinned to place {position} only from {_when(starts_at)}. Without that pin: {cause.text}"
+        return _Cause("pinned_later", text, cause.place)
     if ends := [pin.ends_at for pin in own if pin.ends_at is not None and pin.ends_at <= now]:
         return cause._replace(text=f"Its pin ended on {_when(max(ends))}. {cause.text}")
     return cause

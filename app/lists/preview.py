@@ -10,7 +10,7 @@ from app.domain import times
 from app.domain.values import Id, Strict, Time, UserId
 from app.errors import NotFoundError
 from app.lists import absence, warnings
-from app.lists.absence import Answer, Veil
+from app.lists.absence import Answer
 from app.lists.arrange import Arranged
 from app.lists.draft import Draft
 from app.lists.experiments import MOST_VARIANTS, Overlay, Variant, assign
@@ -19,7 +19,6 @@ from app.lists.rank import rank_lists
 from app.lists.recommender import Recommender, Request
 from app.lists.reply import items_of
 from app.lists.shapes import ListedItem, UnscoredItem
-from app.ranking.data.events import Rows
 from app.replica.follower import Moment
 from app.replica.histories import History
 
@@ -55,8 +54,8 @@ class PreviewRequest(Strict):
 class Preview(TypedDict):
     model_version: int | None
     strategy: str
-    items: Sequence[ListedItem | UnscoredItem]
-    """For a user, only the admin key gets scores."""
+    items: Sequence[ListedItem | UnscoredItem | None]
+    """For a user, only the admin key gets scores. A place that is withheld is null."""
     options: dict[str, Any]
     """Those that the list was made with, after any variant was laid over them."""
     warnings: list[str]
@@ -87,37 +86,44 @@ class Previewer:
 
     def __init__(self, recommender: Recommender, moment: Moment, asked: PreviewRequest) -> None:
         self._recommender, self._memory, self._asked = recommender, moment.memory, asked
-        self._history = moment.histories.get(asked.user_id or "", History())
         self._now = times.now() if asked.at is None else asked.at
         self._base, self._running = _own_options(moment, asked), moment.memory.experiments.get(asked.placement or "")
-        self._given = None
+        history, self._given = moment.histories.get(asked.user_id or "", History()), None
         if self._running and asked.user_id and not asked.variant:
-            self._given = assign(self._running, asked.user_id, self._history).variant
+            self._given = assign(self._running, asked.user_id, history).variant
         self.options = overlay.over(self._base) if (overlay := asked.variant or self._given) else self._base
+        self.known_user = None if history.key is None else asked.user_id
         self.catalogue = moment.memory.catalogue
         self.has_page = asked.item_id is not None or bool(len(self.catalogue.mentions(asked.history)))
 
-    async def preview(
-        self, veil: Veil | None = None, may_rank: Callable[[PlacementOptions], bool] = lambda _: True
-    ) -> Preview:
-        """`may_rank` chooses the other variants whose lists are compared with this one."""
-        outcome = await self.rank(self.options, self._asked.user_id, explain=True)
-        draft, items = outcome.draft, items_of(outcome.arranged, outcome.draft)
-        why = await self.why(draft, outcome.arranged.places.rows, veil)
-        said = self.rule_warnings(draft) + await self._list_warnings(outcome)
-        for name, options in self._others():
-            is_comparable = may_rank(options) and not _are_alike(self.options, options)
-            if is_comparable and outcome.rows == (await self.rank(options, self._asked.user_id)).rows:
-                said.append(f"It gives the same list as {name} here. Try another shopper or product.")
-        return self.reply(outcome, items, why, said)
+    async def preview(self) -> Preview:
+        return await self.describe(await self.rank(self.options, self.known_user, explain=True))
 
     async def rank(self, options: PlacementOptions, user_id: str | None, explain: bool = False) -> Outcome:
         asked = self._asked.model_copy(update={"user_id": user_id})
         return await _rank(self._recommender, options, asked, self._now, explain)
 
-    async def why(self, draft: Draft, shown: Rows, veil: Veil | None) -> Answer | None:
-        item_id = self._asked.why
-        return await absence.explain(draft, shown, self._memory, item_id, self._now, veil) if item_id else None
+    async def describe(
+        self, outcome: Outcome, may_rank: Callable[[PlacementOptions], bool] = lambda _: True
+    ) -> Preview:
+        """Straight after ranking. `may_rank` chooses the other variants whose lists are compared with this one."""
+        items, said = items_of(outcome.arranged, outcome.draft), self.rule_warnings(outcome.draft)
+        said += filter(None, [absence.stand_in(outcome.draft)])
+        why = await self.why(outcome)
+        if not outcome.rows:
+            said.append(_emptiness(outcome.draft, "The list is empty"))
+        elif self.known_user and not (newcomer := await self.rank(self.options, user_id=None)).rows:
+            said.append(_emptiness(newcomer.draft, "Unlike this one, a new shopper gets an empty list"))
+        for name, options in self._others():
+            is_comparable = may_rank(options) and not _are_alike(self.options, options)
+            if is_comparable and outcome.rows == (await self.rank(options, self.known_user)).rows:
+                said.append(f"It gives the same list as {name} here. Try another shopper or product.")
+        return self.reply(outcome, items, why, said)
+
+    async def why(self, outcome: Outcome) -> Answer | None:
+        if not (item_id := self._asked.why):
+            return None
+        return await absence.explain(outcome.draft, outcome.arranged, self._memory, item_id, self._now)
 
     def rule_warnings(self, draft: Draft) -> list[str]:
         """Those that hold whatever the list turns out to be."""
@@ -134,21 +140,13 @@ class Previewer:
             "model_version": outcome.draft.question.user.loaded_model.version,
             "options": self.options.model_dump(mode="json", exclude_unset=True),
             "warnings": said,
-            "user_known": self._history.key is not None if self._asked.user_id else None,
+            "user_known": self.known_user is not None if self._asked.user_id else None,
             "experiment": self._running.name if self._running else None,
             "variant": self._given.name if self._given else None,
             "why": why,
             "withheld": None,
         }
         return {**reply, "stale": True} if outcome.is_stale else reply
-
-    async def _list_warnings(self, outcome: Outcome) -> list[str]:
-        said = [absence.NOTHING_TO_BE_LIKE] if absence.lacks_a_product(outcome.draft) else []
-        if not outcome.rows:
-            said.append(_emptiness(outcome.draft, "The list is empty"))
-        elif self._asked.user_id and not (newcomer := await self.rank(self.options, user_id=None)).rows:
-            said.append(_emptiness(newcomer.draft, "Unlike this one, a new shopper gets an empty list"))
-        return said
 
     def _others(self) -> list[tuple[str, PlacementOptions]]:
         others = self._asked.other_variants

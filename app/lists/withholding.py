@@ -1,50 +1,57 @@
 """A preview for someone who may try a user's shelves, but not read that user's history."""
 
+from typing import get_args
+
 import numpy as np
 
-from app.lists import absence
-from app.lists.absence import Cause
-from app.lists.draft import Draft
+from app.lists.absence import Answer, Rule
 from app.lists.options import PlacementOptions
-from app.lists.preview import Preview, Previewer
+from app.lists.preview import Outcome, Preview, Previewer
 from app.lists.shapes import UnscoredItem
-from app.ranking.data.events import NO_ROWS, Rows
+from app.ranking.data.events import Mask
 
 # Set beside a stranger's, a longer list would show much of what the user has seen.
 _MOST_PLACES = 50
 
 _OWN = "This shelf can list what the shopper has chosen before, so only the admin key previews it for a user."
 _LATEST = (
-    "With no product's page, this shelf is about what the shopper chose last, so only the admin key previews it for a"
-    " user. Name a product to see the shelf on its page."
+    "Away from a product's page, this shelf is about what the shopper chose last, so only the admin key previews it"
+    " there for a user."
 )
 _SIFTS = "This shelf goes by the type or time of the shopper's events, so only the admin key previews it for a user."
 _LONG = f"Only the admin key previews more than {_MOST_PLACES} places for a user."
+_LIFTED = "A product that this shopper has seen is named only if a stranger gets it too."
+_SEEN = "This shopper has seen it already, or does not want it."
 
-_SEEN = Cause("seen", "This shopper has seen it already, or does not want it.")
-_MAY_COUNT = Cause("withheld", f"{_SEEN.text} Only the admin key tells whether that keeps it off this shelf.")
+_RULES, _HERE, _UNWANTED = set(get_args(Rule)), {"listed", "other_variant"}, {"seen", "disliked", "muted"}
 
 
 async def preview_without_history(previewer: Previewer) -> Preview:
-    """The products that the user would be offered, in their order. A shelf that would tell more is not made at all."""
-    if reason := _reads_history(previewer.options, previewer):
-        strangers = await previewer.rank(previewer.options, user_id=None)
-        why = await previewer.why(strangers.draft, NO_ROWS, lambda *_: Cause("withheld", reason))
-        reply = previewer.reply(strangers, [], why, previewer.rule_warnings(strangers.draft))
-        return {**reply, "strategy": previewer.options.strategy, "withheld": reason}
+    """The products that the user would be offered, in their order. None is named for being in their history."""
+    options = previewer.options
+    strangers = await previewer.rank(options, user_id=None)
+    said, strangers_why = previewer.rule_warnings(strangers.draft), await previewer.why(strangers)
+    if reason := _reads_history(options, previewer):
+        reply = previewer.reply(strangers, [], strangers_why and _without_the_user(strangers_why, reason), said)
+        return {**reply, "strategy": options.strategy, "withheld": reason}
 
-    reply = await previewer.preview(_veil, may_rank=lambda options: not _reads_history(options, previewer))
-    items = [_unscored(item) for item in reply["items"][:_MOST_PLACES]]
-    return {**reply, "items": items, "withheld": _LONG if len(reply["items"]) > _MOST_PLACES else None}
+    own = await previewer.rank(options, previewer.known_user, explain=True)
+    reply = await previewer.describe(own, may_rank=lambda other: not _reads_history(other, previewer))
+    is_lifted = _is_lifted(own, strangers)[:_MOST_PLACES]
+    places = zip(filter(None, reply["items"]), is_lifted, strict=False)
+    items = [None if is_blank else _unscored(item) for item, is_blank in places]
+    notes = [_LIFTED] * bool(is_lifted.any()) + [_LONG] * (len(own.rows) > _MOST_PLACES)
+    why = reply["why"] and strangers_why and _discreet(reply["why"], strangers_why, own)
+    return {**reply, "items": items, "why": why, "withheld": " ".join(notes) or None}
 
 
 def _reads_history(options: PlacementOptions, previewer: Previewer) -> str | None:
     strategies = {options.strategy, options.fallback}
-    # The blend lifts a product for having been chosen, so once those are let in they lead the list.
+    # The blend lifts a product for having been chosen, so once those are let in they lead the list, and say why.
     lets_in_chosen = options.include_seen or (options.variants and previewer.catalogue.products.have_families)
     if options.hidden:
         return None
-    if strategies & {"again", "recent"} or (lets_in_chosen and strategies & {"personalized", "together"}):
+    if strategies & {"again", "recent"} or (lets_in_chosen and "personalized" in strategies):
         return _OWN
     if options.seen_types or options.exclude_shown_within is not None:
         return _SIFTS
@@ -53,13 +60,36 @@ def _reads_history(options: PlacementOptions, previewer: Previewer) -> str | Non
     return None
 
 
-def _veil(draft: Draft, rows: Rows) -> Cause | None:
-    """Some shelves leave out only what was bought, or disliked. Their true answers would tell what the user did."""
-    if np.isin(rows, draft.pinned).any() or not absence.has_met(draft, rows):
-        return None
-    options = draft.options
-    leaves_out_seen = {options.strategy, options.fallback} <= {"personalized", "popular", "newest", None}
-    return _SEEN if leaves_out_seen and not options.include_seen else _MAY_COUNT
+def _is_lifted(own: Outcome, strangers: Outcome) -> Mask:
+    """For each place. `similar` and `together` leave out only what was bought, and favour what was viewed."""
+    user = own.draft.question.user
+    listed, for_anyone = (user.products.of(outcome.arranged.places.rows) for outcome in (own, strangers))
+    is_lifted: Mask = np.isin(listed, user.seen) & ~np.isin(listed, for_anyone)
+    return is_lifted
+
+
+def _discreet(own: Answer, strangers: Answer, outcome: Outcome) -> Answer:
+    """It may tell that the user has met a product, but not what they did with it."""
+    options, user = outcome.draft.options, outcome.draft.question.user
+    is_seen = np.isin(user.products.of(outcome.draft.catalogue.mentions([own["item_id"]])), user.seen).any()
+    strategies = {options.strategy, options.fallback}
+    can_list_seen = options.include_seen or strategies & {"bestsellers", "similar", "together"}
+    # On such a shelf a place would mean "only viewed", and no place "bought" or "disliked".
+    if can_list_seen and (is_seen or own["code"] in _UNWANTED) and not {own["code"], strangers["code"]} & _HERE:
+        return _for_a_stranger(strangers)
+    return {**own, "code": "seen", "text": _SEEN} if own["code"] in _UNWANTED else own
+
+
+def _without_the_user(strangers: Answer, reason: str) -> Answer:
+    if strangers["code"] in _RULES | {"pinned_later"}:
+        return _for_a_stranger(strangers)
+    return {**strangers, "code": "withheld", "text": reason, "place": None}
+
+
+def _for_a_stranger(answer: Answer) -> Answer:
+    if answer["code"] in _RULES:
+        return answer
+    return {**answer, "text": f"For a stranger, {answer['text'][0].lower()}{answer['text'][1:]}"}
 
 
 def _unscored(item: UnscoredItem) -> UnscoredItem:

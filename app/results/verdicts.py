@@ -124,7 +124,7 @@ class _Judge:
         if not (shown and hold_out and (comparison := analysis.compare(shown, self._metric, hold_out))):
             return
         gain, *ends = comparison.gain(analysis.error_rate)
-        subject, users = f"Showing the shelf as “{shown.name}”", total(shown.moments)
+        subject, users = f"Compared with no shelf, showing it as “{shown.name}”", total(shown.moments)
         if not analysis.sign(comparison):
             low, high = (self._amount(_CROWD * end, "+") for end in sorted(ends))
             yield f"{subject} may gain or lose: likely {low} to {high} for every {_CROWD:,} users."

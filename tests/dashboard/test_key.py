@@ -77,5 +77,12 @@ def test_merchandisers_key_opens_their_pages_and_none_asks_for_more(page, rather
     expect(shown.get_by_label("Show the parts of each score")).to_be_visible()
     save(page)
 
+    site.like("ben", "jug", type="dislike")
+    site.like("ben", "mug")
+    store(site, k=1, include_seen=True)
+    site.visit(page, "placements", id="home", user="ben")
+    page.reload()
+    expect(shown.locator("ol > li")).to_have_text(["Only the admin key names this product."])
+
     site.visit(page, "users", id="ana")
     expect(page.get_by_role("heading", level=1)).to_have_text("This page needs the admin key")

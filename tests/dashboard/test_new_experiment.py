@@ -43,6 +43,17 @@ def test_variant_that_does_not_differ_or_lists_nothing_is_warned_of_before_it_st
     assert empty.read("/experiments") == {"experiments": []}
 
 
+def test_variant_is_not_blamed_for_what_the_placement_itself_lacks(page, empty):
+    stock(empty, strategy="together", fallback="newest").visit(page, "experiments", placement="home")
+    field(page, "Number of items").fill("2")
+    expect(panel(page, "Preview").locator(".notice.warn")).to_have_text(
+        ["“Bought together” has nothing to list here, so other products fill this shelf."]
+    )
+    press(page, "Start")
+
+    expect(page.get_by_role("button", name="Start it")).to_be_visible()
+
+
 def test_running_experiment_and_a_taken_name_are_told_before_any_work_is_lost(page, small):
     variants = [{"name": "a", "share": 0.5}, {"name": "b", "share": 0.5, "options": {"k": 1}}]
     small.call("PUT", "/experiments/length", {"placement": "home", "variants": variants})

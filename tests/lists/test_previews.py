@@ -122,6 +122,12 @@ def test_each_cause_of_an_absence_is_named(shop):
     for page, is_told in (None, True), ("3", False):
         found = preview(shop, options={"strategy": "similar"}, item_id=page, why="4")
         assert ["what is popular" in text for text in (found["why"]["text"], str(found["warnings"]))] == [is_told] * 2
+    shop.like("ben", "4")
+    for user, is_told in (None, True), ("ben", False):
+        found = preview(shop, options={"strategy": "again", "fallback": "newest"}, user_id=user, why="4")
+        assert ["other products fill" in text for text in (found["why"]["text"], str(found["warnings"]))] == [
+            is_told
+        ] * 2
 
 
 def test_what_would_go_wrong_is_warned_of(shop):

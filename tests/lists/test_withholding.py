@@ -15,7 +15,6 @@ TELLING = [
     {"strategy": "again", "k": 1000},
     {"strategy": "together", "fallback": "recent"},
     {"include_seen": True},
-    {"strategy": "together", "include_seen": True},
     {"strategy": "newest", "fallback": "personalized", "include_seen": True},
     {"variants": True},
     {"strategy": "newest", "seen_types": ["purchase"]},
@@ -39,24 +38,36 @@ def preview(api, key, user_id="ana", **body):
 
 def test_a_usual_shelf_is_the_one_that_is_served_with_no_score_or_item_of_the_history(api, rather_on_sqlite):
     api.send(two_clusters())
+    api.like("ben", "b-2", type="purchase")
+    api.call("POST", "/items", [{"item_id": one, "title": "Tea pot"} for one in ("new", "newer")])
     rather_on_sqlite.train(model="bpr", epochs=5)
-    own = ["a-1", "a-2", "a-3"]
-    api.like("ana", *own * 5, "tee-S")
+    own = [f"a-{n}" for n in range(10, 25)]
+    api.like("ana", *own, "tee-S", type="view")
     api.like("ana", "b-1", type="dislike")
 
     assert any(one in str(preview(api, ADMIN)) for one in own), "the admin key gets the items behind a reason"
-    for options in USUAL:
-        asked = {"options": options | {"pin": [{"item_id": "tee", "position": 2}]}, "item_id": "a-4", "why": "b-9"}
+    blanked = set()
+    for options, page in [*((one, "a-4") for one in USUAL), ({"strategy": "similar", "k": 20}, "new")]:
+        asked = {"options": options | {"pin": [{"item_id": "tee", "position": 2}]}, "item_id": page, "why": "b-9"}
         whole, limited = preview(api, ADMIN, **asked), preview(api, MERCHANDISER, **asked)
-        served = api.call("POST", "/recommendations", asked["options"] | {"user_id": "ana", "item_id": "a-4"})
-        assert ids(limited) == ids(served)
-        assert limited | {"items": []} == whole | {"items": []}
+        strangers = preview(api, MERCHANDISER, user_id=None, **asked)
+        served = api.call("POST", "/recommendations", asked["options"] | {"user_id": "ana", "item_id": page})
+        assert ids(whole) == ids(served)
+        assert limited | {"items": [], "withheld": None} == whole | {"items": []}
+        assert bool(limited["withheld"]) == (None in limited["items"])
         for item, full in zip(limited["items"], whole["items"], strict=True):
+            if full["item_id"] in own and full["item_id"] not in ids(strangers):
+                assert item is None
+                blanked.add(options["strategy"])
+                continue
             shown = {
-                name: full[name] for name in ("item_id", "family", "title", "categories", "attributes") if name in full
+                name: full[name] for name in full.keys() & {"item_id", "family", "title", "categories", "attributes"}
             }
             assert item == shown | {"reason": {name: full["reason"][name] for name in ("kind", "text")}}
-    assert "score" in preview(api, MERCHANDISER, user_id=None)["items"][0]
+    assert "similar" in blanked
+    for user in None, "unknown":
+        found = preview(api, MERCHANDISER, user, options={"strategy": "recent", "fallback": "popular"})
+        assert ("score" in found["items"][0], found["withheld"]) == (True, None)
 
 
 def test_a_long_list_is_cut_short(api):
@@ -82,7 +93,7 @@ def test_a_shelf_that_would_tell_the_history_has_one_reply_for_every_user(api):
         {"options": {}, "variant": {"options": {"strategy": "together"}}},
     ]
     for asked in [*({"options": options, "item_id": "tee-M"} for options in TELLING), *without_a_page]:
-        asked = asked | {"options": asked["options"] | {"pin": pins}, "other_variants": [guess]}
+        asked = asked | {"options": {"k": 1, "pin": pins} | asked["options"], "other_variants": [guess]}
         for why, code in ("mug", "withheld"), ("jug", "pinned_later"), ("sold", "out_of_stock"):
             anas, bens = (preview(api, MERCHANDISER, user, **asked, why=why) for user in ("ana", "ben"))
             assert anas == bens, asked
@@ -109,6 +120,7 @@ def test_a_running_experiments_variant_decides_what_is_withheld(api):
     api.call("PUT", "/placements/home", {})
     variants = [{"name": "a", "share": 0.5}, {"name": "b", "share": 0.5, "options": {"strategy": "recent"}}]
     api.call("PUT", "/experiments/test", {"placement": "home", "variants": variants})
+    api.send([{"user_id": user, "item_id": "mug"} for user in "stuvwxyz"])
     replies = [preview(api, MERCHANDISER, user, placement="home") for user in "stuvwxyz"]
     assert {(one["variant"], bool(one["withheld"])) for one in replies} == {("a", False), ("b", True)}
 
@@ -121,17 +133,22 @@ def test_why_is_alike_for_a_product_that_was_viewed_bought_disliked_or_muted(api
     api.like("ana", "disliked", type="dislike")
     api.call("PATCH", "/users/ana", {"mute": ["category=muted"]})
 
-    def why(key, item_id, options, pin=()):
+    def why(key, item_id, options, pin=(), user_id="ana"):
         options = options | {"k": 1, "pin": [{"item_id": "first", "position": 1}, *pin]}
-        answer = preview(api, key, options=options, item_id="page", why=item_id)["why"]
+        answer = preview(api, key, user_id, options=options, item_id="page", why=item_id)["why"]
         return answer["code"], answer["place"], answer["text"]
 
-    codes = []
     for options in USUAL:
         assert len({why(ADMIN, one, options) for one in met}) > 1
-        [(code, place, _)] = {why(MERCHANDISER, one, options) for one in met}
-        codes.append(code)
-        assert place is None
         assert why(MERCHANDISER, "other", options) == why(ADMIN, "other", options)
-    assert codes == ["seen", "seen", "withheld", "seen", "withheld", "withheld", "withheld", "withheld"]
-    assert why(MERCHANDISER, "bought", {}, [{"item_id": "bought", "position": 2}])[0] == "pinned_below"
+        for one in met:
+            code, place, text = why(MERCHANDISER, one, options)
+            if options in ({"strategy": name} for name in ("personalized", "popular", "newest")):
+                assert (code, place, text) == ("seen", None, "This shopper has seen it already, or does not want it.")
+            else:
+                assert (code, place) == why(MERCHANDISER, one, options, user_id=None)[:2]
+                assert text.startswith("For a stranger, ")
+    pin = [{"item_id": "bought", "position": 2}]
+    assert why(MERCHANDISER, "bought", {}, pin)[0] == "pinned_below"
+    sold_most = preview(api, MERCHANDISER, options={"strategy": "bestsellers", "k": 20}, why="disliked")
+    assert sold_most["why"]["code"] == "seen"

@@ -84,8 +84,8 @@ async def post_preview(body: PreviewRequest, service: Service, caller: Caller) -
     """The list that a placement or unsaved options would give, and why a product is not in it. It counts nowhere."""
     moment = await service.follower.catch_up({body.user_id} if body.user_id else ())
     previewer, is_limited = Previewer(service.recommender, moment, body), not caller.has(Role.ADMIN_KEY)
-    reply = await (preview_without_history(previewer) if is_limited and body.user_id else previewer.preview())
-    has_details = await add_details(reply["items"], None if moment.is_stale else service.database)
+    reply = await (preview_without_history(previewer) if is_limited and previewer.known_user else previewer.preview())
+    has_details = await add_details(list(filter(None, reply["items"])), None if moment.is_stale else service.database)
     return reply if has_details else {**reply, "stale": True}
 
 

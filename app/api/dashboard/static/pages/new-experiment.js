@@ -158,8 +158,10 @@ async function planStart(placement, variants) {
 /** For a stranger on no product's page, unless the placement itself lists nothing there. A hold-out is meant to be empty. */
 async function readWarnings(placement, variants) {
   const read = (n, about) => call("POST", "previews", { ...previewOf(placement, variants, n), ...about });
-  const about = (await read(0)).items.length ? {} : subject();
+  const control = await read(0);
+  const [about, inherited] = control.items.length ? [{}, control.warnings] : [subject(), []];
+  const isOwn = (warning) => !inherited.includes(warning);
   return Promise.all(
-    variants.map(async ({ options }, n) => (n && !options.hidden ? (await read(n, about)).warnings : [])),
+    variants.map(async ({ options }, n) => (n && !options.hidden ? (await read(n, about)).warnings.filter(isOwn) : [])),
   );
 }

@@ -7,11 +7,11 @@ import { inPagesWords } from "./api-words.js";
 
 // Each takes a request of its own.
 const MOST_CHECKED = 10;
-// The preview has its own warnings for the last two.
-const HARMLESS = ["listed", "other_variant", "asked_about", "hidden", "unknown"];
+// The preview has its own words for the last three.
+const HARMLESS = ["listed", "other_variant", "asked_about", "hidden", "unknown", "withheld"];
 
 /** For the preview that was `asked`, and gave `items`. A pin that has yet to start is tried on its first day. */
-export async function pinWarnings(asked, { items, options, withheld }) {
+export async function pinWarnings(asked, { items, options }) {
   const now = asked.at ? Date.parse(asked.at) : Date.now();
   const isLater = (pin) => Date.parse(pin.starts_at) > now;
   const isOver = (pin) => Date.parse(pin.ends_at) <= now;
@@ -24,7 +24,7 @@ export async function pinWarnings(asked, { items, options, withheld }) {
       why: pin.item_id,
       at: isLater(pin) ? pin.starts_at : asked.at,
     });
-    if (HARMLESS.includes(why.code) || (withheld && why.code === "withheld")) return [];
+    if (HARMLESS.includes(why.code)) return [];
     const name = fullName((await findItem(pin.item_id)) ?? pin);
     return `The pin of ${name} ${isLater(pin) ? "will" : "does"} not show. ${inPagesWords(why.text)}`;
   }

@@ -42,12 +42,13 @@ export function preview(form, request, chooser) {
     const asked = { ...request(), ...subject(), why };
     if (user && !isId(user)) return { items: [], warnings: ["No user can have this id."], unfinished };
     const [reply, sought] = await Promise.all([call("POST", "previews", asked).catch(asWarning), why && readItem(why)]);
-    return { ...reply, sought, unfinished, lostPins: await pinWarnings(asked, reply) };
+    const named = { ...reply, items: reply.items.filter(Boolean) };
+    return { ...named, places: reply.items, sought, unfinished, lostPins: await pinWarnings(asked, named) };
   }
 
   function render(reply) {
     const warnings = warningsOf(reply);
-    const rows = reply.items.map(row);
+    const rows = (reply.places ?? []).map(row);
     const first = reply.items.map(titleOf).join(", ") || (reply.withheld ? "Not shown for a user" : "Empty");
     fill(glimpse, warnings.length > 0 && badge(count(warnings.length, "warning"), "warn"), " ", first);
     // On a phone, the answer to a new question would lie below the edge of the screen.
@@ -152,6 +153,7 @@ function variantNote({ experiment, variant }) {
 }
 
 function row(item) {
+  if (!item) return li(p({ class: "grows muted" }, "Only the admin key names this product."));
   const reasons = div({ class: "reasons muted" }, p(item.reason.text), partsLine(item));
   return li(picture(item), div({ class: "grows" }, itemLine(item), reasons), span({ class: "muted id" }, item.item_id));
 }
