@@ -15,8 +15,8 @@ _MOST_PLACES = 50
 
 _OWN = "This shelf can list what the shopper has chosen before, so only the admin key previews it for a user."
 _LATEST = (
-    "Away from a product's page, this shelf is about what the shopper chose last, so only the admin key previews it"
-    " there for a user."
+    "With no page given, this shelf is about what the shopper chose last, which only the admin key previews."
+    " Preview it on the page of a product."
 )
 _SIFTS = "This shelf goes by the type or time of the shopper's events, so only the admin key previews it for a user."
 _LONG = f"Only the admin key previews more than {_MOST_PLACES} places for a user."
@@ -24,6 +24,7 @@ _LIFTED = "A product that this shopper has seen is named only if a stranger gets
 _SEEN = "This shopper has seen it already, or does not want it."
 
 _RULES, _HERE, _UNWANTED = set(get_args(Rule)), {"listed", "other_variant"}, {"seen", "disliked", "muted"}
+_LISTING_SEEN = {"bestsellers", "similar", "together"}
 
 
 async def preview_without_history(previewer: Previewer) -> Preview:
@@ -69,27 +70,31 @@ def _is_lifted(own: Outcome, strangers: Outcome) -> Mask:
 
 
 def _discreet(own: Answer, strangers: Answer, outcome: Outcome) -> Answer:
-    """It may tell that the user has met a product, but not what they did with it."""
+    """It may tell that the user has met a product, but not what they did with it, nor which blank place it has."""
     options, user = outcome.draft.options, outcome.draft.question.user
-    is_seen = np.isin(user.products.of(outcome.draft.catalogue.mentions([own["item_id"]])), user.seen).any()
-    strategies = {options.strategy, options.fallback}
-    can_list_seen = options.include_seen or strategies & {"bestsellers", "similar", "together"}
-    # On such a shelf a place would mean "only viewed", and no place "bought" or "disliked".
-    if can_list_seen and (is_seen or own["code"] in _UNWANTED) and not {own["code"], strangers["code"]} & _HERE:
-        return _for_a_stranger(strangers)
-    return {**own, "code": "seen", "text": _SEEN} if own["code"] in _UNWANTED else own
+    product = user.products.of(outcome.draft.catalogue.mentions([own["item_id"]]))
+    if own["code"] in _RULES or not (own["code"] in _UNWANTED or np.isin(product, user.seen).any()):
+        return own
+    seen: Answer = {**own, "code": "seen", "text": _SEEN, "place": None}
+    if strangers["code"] in _HERE:
+        return own if own["code"] in _HERE else seen
+    can_list_seen = options.include_seen or {options.strategy, options.fallback} & _LISTING_SEEN
+    # Where seen products can be listed, a place would mean "only viewed", and no place "bought" or "disliked".
+    if can_list_seen or own["code"] not in _UNWANTED or strangers["code"] == "pinned_later":
+        return {**strangers, "text": f"{_for_a_stranger(strangers)} {_SEEN}"}
+    return seen
 
 
 def _without_the_user(strangers: Answer, reason: str) -> Answer:
-    if strangers["code"] in _RULES | {"pinned_later"}:
-        return _for_a_stranger(strangers)
+    if strangers["code"] in _RULES:
+        return strangers
+    if strangers["code"] == "pinned_later":
+        return {**strangers, "text": _for_a_stranger(strangers)}
     return {**strangers, "code": "withheld", "text": reason, "place": None}
 
 
-def _for_a_stranger(answer: Answer) -> Answer:
-    if answer["code"] in _RULES:
-        return answer
-    return {**answer, "text": f"For a stranger, {answer['text'][0].lower()}{answer['text'][1:]}"}
+def _for_a_stranger(answer: Answer) -> str:
+    return f"For a stranger, {answer['text'][0].lower()}{answer['text'][1:]}"
 
 
 def _unscored(item: UnscoredItem) -> UnscoredItem:

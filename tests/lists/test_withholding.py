@@ -5,6 +5,7 @@ import pytest
 from tests.harness import ids, two_clusters
 
 ADMIN, MERCHANDISER = "admin", "shelves"
+SEEN = "This shopper has seen it already, or does not want it."
 USUAL = [
     *({"strategy": name} for name in ("personalized", "popular", "bestsellers", "newest", "similar", "together")),
     {"strategy": "together", "fallback": "personalized"},
@@ -59,6 +60,7 @@ def test_a_usual_shelf_is_the_one_that_is_served_with_no_score_or_item_of_the_hi
             if full["item_id"] in own and full["item_id"] not in ids(strangers):
                 assert item is None
                 blanked.add(options["strategy"])
+                assert preview(api, MERCHANDISER, **asked | {"why": full["item_id"]})["why"]["code"] == "outranked"
                 continue
             shown = {
                 name: full[name] for name in full.keys() & {"item_id", "family", "title", "categories", "attributes"}
@@ -102,7 +104,8 @@ def test_a_shelf_that_would_tell_the_history_has_one_reply_for_every_user(api):
 
     for page in {"item_id": "jug"}, {"history": ["jug"]}:
         assert preview(api, MERCHANDISER, options={"strategy": "similar"}, **page)["withheld"] is None
-    assert preview(api, MERCHANDISER, options={"strategy": "recent", "hidden": True})["withheld"] is None
+    hidden = preview(api, MERCHANDISER, options={"strategy": "recent", "fallback": "again", "hidden": True})
+    assert (hidden["items"], hidden["withheld"]) == ([], None)
 
 
 def test_no_list_is_compared_with_one_that_would_tell_the_history(api):
@@ -144,10 +147,13 @@ def test_why_is_alike_for_a_product_that_was_viewed_bought_disliked_or_muted(api
         for one in met:
             code, place, text = why(MERCHANDISER, one, options)
             if options in ({"strategy": name} for name in ("personalized", "popular", "newest")):
-                assert (code, place, text) == ("seen", None, "This shopper has seen it already, or does not want it.")
+                assert (code, place, text) == ("seen", None, SEEN)
             else:
                 assert (code, place) == why(MERCHANDISER, one, options, user_id=None)[:2]
                 assert text.startswith("For a stranger, ")
+    later = [{"item_id": one, "position": 1, "starts_at": "2099-01-07"} for one in met]
+    answers = [why(MERCHANDISER, one, {}, later) for one in met]
+    assert {(code, text.rsplit(". ", 1)[1]) for code, _, text in answers} == {("pinned_later", SEEN)}
     pin = [{"item_id": "bought", "position": 2}]
     assert why(MERCHANDISER, "bought", {}, pin)[0] == "pinned_below"
     sold_most = preview(api, MERCHANDISER, options={"strategy": "bestsellers", "k": 20}, why="disliked")

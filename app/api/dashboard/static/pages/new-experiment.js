@@ -6,7 +6,7 @@ import { confirmed } from "../shared/dialog.js";
 import { fill, html } from "../shared/dom.js";
 import { checked, group, percentage, required, several, text } from "../shared/fields.js";
 import { submitter } from "../shared/form.js";
-import { roundPercent } from "../shared/format.js";
+import { onTheClock, roundPercent } from "../shared/format.js";
 import { releaseWork } from "../shared/leaving.js";
 import { live } from "../shared/live.js";
 import { heading, notice, panel, remark, sentences } from "../shared/widgets.js";
@@ -45,7 +45,7 @@ export function newExperimentPage(name) {
 
 function editor({ placement, known, taken }) {
   const name = checked(
-    nameField("Name", `${placement.name}-${new Date().toISOString().slice(0, 10)}`),
+    nameField("Name", `${placement.name}-${onTheClock(new Date()).slice(0, 10)}`),
     (typed) => taken.includes(typed) && "An earlier experiment has this name. Choose another.",
   );
   const others = variantsField(known);

@@ -26,10 +26,11 @@ const { details, div, p, summary } = html;
 const DAY = 86400;
 const VISIBILITY = new Map().set(false, "Shown").set(true, "Hidden");
 const NUMBER_OR_DATE = /^([-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$|\d{4}-\d\d-\d\d)/i;
+const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const GROUPINGS = "Such as category or brand";
 const HINTS = {
   types: "For best-sellers, buy again, recently chosen and bought together. With none, purchases count.",
-  pin: "A pin holds an item in one place, if it passes the filters. Days need no times.",
+  pin: `A pin holds an item in one place, if it passes the filters. Days need no times. Times are in ${TIME_ZONE}.`,
   boost: "A factor above 1 lifts these items. Below 1 it buries them.",
   filter: "For “is any of” and “is none of”, put | between the values: red|blue.",
   same: "The item that the page is about, or those in the cart.",

@@ -2,7 +2,7 @@
 // `complaint()`, which says why what was typed cannot be used. One that holds others finds them with `fieldAt(key)`.
 
 import { html } from "./dom.js";
-import { isMidnight, whole } from "./format.js";
+import { isMidnight, onTheClock, whole } from "./format.js";
 import { complaintsIn } from "./marks.js";
 import { picker } from "./picker.js";
 
@@ -85,9 +85,9 @@ export function moment(name, value, isEnd = false) {
   const shown = value && new Date(value);
   const isWholeDay = shown && isMidnight(shown);
   if (isWholeDay && isEnd) shown.setDate(shown.getDate() - 1);
-  const local = shown && new Date(shown - shown.getTimezoneOffset() * 60_000).toISOString();
+  const local = shown && onTheClock(shown);
   const day = input({ type: "date", value: local?.slice(0, 10), min: "1970-01-01", max: "9998-12-31" });
-  const time = input({ type: "time", value: !isWholeDay && local?.slice(11, 16), "aria-label": `${name}, time` });
+  const time = input({ type: "time", value: !isWholeDay && local?.slice(11), "aria-label": `${name}, time` });
   const isUntouched = () => [day, time].every((box) => box.value === box.defaultValue);
 
   function read() {

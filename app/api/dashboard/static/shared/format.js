@@ -35,6 +35,11 @@ export function dayAndTime(time, isEnd = false) {
   return new Date(isEnd ? date - 1 : date).toLocaleDateString("en", { dateStyle: "medium" });
 }
 
+/** What the browser's clock shows at this time, as in 2026-03-01T18:30. */
+export function onTheClock(date) {
+  return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
+
 export function isMidnight(date) {
   return new Date(date).setHours(0, 0, 0, 0) === date.getTime();
 }
