@@ -66,7 +66,7 @@ class _Cause(NamedTuple):
 
 async def explain(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int) -> Answer:
     """Call it straight after ranking, since the draft reads live state."""
-    code, text, place = await _cause(draft, arranged.places.rows, memory, item_id, now)
+    code, text, place = await _cause(draft, arranged, memory, item_id, now)
     if (place or code == "outranked") and (note := stand_in(draft)):
         text += f" {note}"
     return {"item_id": item_id, "code": code, "text": text, "place": place}
@@ -84,13 +84,13 @@ def stand_in(draft: Draft) -> str | None:
     return None
 
 
-async def _cause(draft: Draft, shown: Rows, memory: Memory, item_id: str, now: int) -> _Cause:
+async def _cause(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int) -> _Cause:
     catalogue, products, options = draft.catalogue, draft.question.user.products, draft.options
     if not len(rows := products.variants(catalogue.mentions([item_id]))):
         return _Cause("unknown", "No product has this id.")
     if options.hidden:
         return _Cause("hidden", "This shelf is switched off, and shows nothing.")
-    if place := _place(shown, rows, options.offset):
+    if place := _place(arranged.places.rows, rows, options.offset):
         return _Cause("listed", f"It is here, at place {place}.", place)
 
     # A product is out only once all of its variants are, so each bar narrows those that are left.
@@ -103,12 +103,11 @@ async def _cause(draft: Draft, shown: Rows, memory: Memory, item_id: str, now: i
             return await asyncio.to_thread(_filtered, options, index, len(catalogue), rows)
         rows = rows[allowed[rows]]
     for cause, is_barred in _list_bars(draft):
-        if is_barred[rows].all():
+        if not len(rows := rows[~is_barred[rows]]):
             return cause
-        rows = rows[~is_barred[rows]]
 
     peers = rows if options.variants else products.variants(~rows)
-    if place := _place(shown, peers, options.offset):
+    if place := _place(arranged.places.rows, peers, options.offset):
         return _Cause("other_variant", f"Another variant of it is at place {place}. A product is listed once.", place)
     return _with_pins(draft, peers, _by_rank(draft, peers), now)
 

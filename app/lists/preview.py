@@ -97,14 +97,15 @@ class Previewer:
         self.has_page = asked.item_id is not None or bool(len(self.catalogue.mentions(asked.history)))
 
     async def preview(self) -> Preview:
-        return await self.describe(await self.rank(self.options, self.known_user, explain=True))
+        strangers = await self.rank(self.options, user_id=None) if self.known_user else None
+        return await self.describe(await self.rank(self.options, self.known_user, explain=True), strangers)
 
     async def rank(self, options: PlacementOptions, user_id: str | None, explain: bool = False) -> Outcome:
         asked = self._asked.model_copy(update={"user_id": user_id})
         return await _rank(self._recommender, options, asked, self._now, explain)
 
     async def describe(
-        self, outcome: Outcome, may_rank: Callable[[PlacementOptions], bool] = lambda _: True
+        self, outcome: Outcome, strangers: Outcome | None, may_rank: Callable[[PlacementOptions], bool] = lambda _: True
     ) -> Preview:
         """Straight after ranking. `may_rank` chooses the other variants whose lists are compared with this one."""
         items, said = items_of(outcome.arranged, outcome.draft), self.rule_warnings(outcome.draft)
@@ -112,8 +113,8 @@ class Previewer:
         why = await self.why(outcome)
         if not outcome.rows:
             said.append(_emptiness(outcome.draft, "The list is empty"))
-        elif self.known_user and not (newcomer := await self.rank(self.options, user_id=None)).rows:
-            said.append(_emptiness(newcomer.draft, "Unlike this one, a new shopper gets an empty list"))
+        elif strangers and not strangers.rows:
+            said.append(_emptiness(strangers.draft, "Unlike this one, a new shopper gets an empty list"))
         for name, options in self._others():
             is_comparable = may_rank(options) and not _are_alike(self.options, options)
             if is_comparable and outcome.rows == (await self.rank(options, self.known_user)).rows:

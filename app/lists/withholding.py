@@ -37,7 +37,7 @@ async def preview_without_history(previewer: Previewer) -> Preview:
         return {**reply, "strategy": options.strategy, "withheld": reason}
 
     own = await previewer.rank(options, previewer.known_user, explain=True)
-    reply = await previewer.describe(own, may_rank=lambda other: not _reads_history(other, previewer))
+    reply = await previewer.describe(own, strangers, may_rank=lambda other: not _reads_history(other, previewer))
     is_lifted = _is_lifted(own, strangers)[:_MOST_PLACES]
     places = zip(filter(None, reply["items"]), is_lifted, strict=False)
     items = [None if is_blank else _unscored(item) for item, is_blank in places]
