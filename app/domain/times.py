@@ -30,6 +30,11 @@ def to_datetime(microseconds: int) -> datetime:
     return _EPOCH + microseconds * _MICROSECOND
 
 
+def in_words(microseconds: int) -> str:
+    moment = to_datetime(microseconds)
+    return f"{moment.day} {moment:%B %Y, %H:%M} UTC"
+
+
 def to_date(day: int) -> date | None:
     """Takes whole days since 1970. The day of untimed events is None."""
     return None if day == UNTIMED // DAY else to_datetime(day * DAY).date()

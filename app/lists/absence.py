@@ -195,10 +195,10 @@ def _with_pins(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:
     own = [pin for pin in draft.options.pin if _place(products.variants(catalogue.mentions([pin.item_id])), rows)]
     if later := [(pin.starts_at, pin.position) for pin in own if pin.starts_at is not None and pin.starts_at > now]:
         starts_at, position = min(later)
-        text = f"It is pinned to place {position} only from {_when(starts_at)}. Without that pin: {cause.text}"
+        text = f"It is pinned to place {position} only from {times.in_words(starts_at)}. Without that pin: {cause.text}"
         return _Cause("pinned_later", text, cause.place)
     if ends := [pin.ends_at for pin in own if pin.ends_at is not None and pin.ends_at <= now]:
-        return cause._replace(text=f"Its pin ended on {_when(max(ends))}. {cause.text}")
+        return cause._replace(text=f"Its pin ended on {times.in_words(max(ends))}. {cause.text}")
     return cause
 
 
@@ -218,8 +218,3 @@ def _holding(draft: Draft, entries: Rows) -> Mask:
 def _place(listed: Rows, rows: Rows, offset: int = 0) -> int | None:
     found = np.flatnonzero(np.isin(listed, rows))
     return offset + 1 + int(found[0]) if len(found) else None
-
-
-def _when(time: int) -> str:
-    moment = times.to_datetime(time)
-    return f"{moment.day} {moment:%B %Y, %H:%M} UTC"

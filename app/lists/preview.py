@@ -1,8 +1,10 @@
 """The list that a placement would give, for any user, date and unsaved edit. Nothing about it is recorded."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NotRequired
 
+import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
@@ -55,7 +57,7 @@ class Preview(TypedDict):
     model_version: int | None
     strategy: str
     items: Sequence[ListedItem | UnscoredItem | None]
-    """For a user, only the admin key gets scores. A place that is withheld is null."""
+    """For a shopper, only the admin key gets scores. A place that is withheld is null."""
     options: dict[str, Any]
     """Those that the list was made with, after any variant was laid over them."""
     warnings: list[str]
@@ -85,7 +87,7 @@ class Previewer:
     """For one request. `moment` has the user's history, and the items of a reply have yet to get their details."""
 
     def __init__(self, recommender: Recommender, moment: Moment, asked: PreviewRequest) -> None:
-        self._recommender, self._memory, self._asked = recommender, moment.memory, asked
+        self._recommender, self._memory, self.asked = recommender, moment.memory, asked
         self._now = times.now() if asked.at is None else asked.at
         self._base, self._running = _own_options(moment, asked), moment.memory.experiments.get(asked.placement or "")
         history, self._given = moment.histories.get(asked.user_id or "", History()), None
@@ -96,12 +98,19 @@ class Previewer:
         self.catalogue = moment.memory.catalogue
         self.has_page = asked.item_id is not None or bool(len(self.catalogue.mentions(asked.history)))
 
+    def question(self) -> str:
+        """A digest of all that a merchandiser can vary from one preview for this user to the next."""
+        parts = [self.asked.model_dump_json(exclude={"user_id", "placement", "options"}), self._base.model_dump_json()]
+        is_blocked, *_ = self.catalogue.bars(self._now)
+        parts += [self.options.model_dump_json(exclude_unset=True), str(np.flatnonzero(is_blocked).tolist())]
+        return hashlib.blake2b("\n".join(parts).encode(), digest_size=12).hexdigest()
+
     async def preview(self) -> Preview:
         strangers = await self.rank(self.options, user_id=None) if self.known_user else None
         return await self.describe(await self.rank(self.options, self.known_user, explain=True), strangers)
 
     async def rank(self, options: PlacementOptions, user_id: str | None, explain: bool = False) -> Outcome:
-        asked = self._asked.model_copy(update={"user_id": user_id})
+        asked = self.asked.model_copy(update={"user_id": user_id})
         return await _rank(self._recommender, options, asked, self._now, explain)
 
     async def describe(
@@ -122,14 +131,14 @@ class Previewer:
         return self.reply(outcome, items, why, said)
 
     async def why(self, outcome: Outcome) -> Answer | None:
-        if not (item_id := self._asked.why):
+        if not (item_id := self.asked.why):
             return None
         return await absence.explain(outcome.draft, outcome.arranged, self._memory, item_id, self._now)
 
     def rule_warnings(self, draft: Draft) -> list[str]:
         """Those that hold whatever the list turns out to be."""
         said = [*draft.question.plan.warnings, *([] if len(draft.question.about) else warnings.idle(self.options))]
-        if (item_id := self._asked.item_id) and item_id not in draft.catalogue:
+        if (item_id := self.asked.item_id) and item_id not in draft.catalogue:
             said.append(f"No item has the id {item_id!r}.")
         twins = (name for name, options in self._others() if _are_alike(self.options, options))
         return said + [f"It does not differ from {name}." for name in twins]
@@ -141,7 +150,7 @@ class Previewer:
             "model_version": outcome.draft.question.user.loaded_model.version,
             "options": self.options.model_dump(mode="json", exclude_unset=True),
             "warnings": said,
-            "user_known": self.known_user is not None if self._asked.user_id else None,
+            "user_known": self.known_user is not None if self.asked.user_id else None,
             "experiment": self._running.name if self._running else None,
             "variant": self._given.name if self._given else None,
             "why": why,
@@ -150,7 +159,7 @@ class Previewer:
         return {**reply, "stale": True} if outcome.is_stale else reply
 
     def _others(self) -> list[tuple[str, PlacementOptions]]:
-        others = self._asked.other_variants
+        others = self.asked.other_variants
         return [(f"“{other.name}”" if other.name else "another variant", other.over(self._base)) for other in others]
 
 

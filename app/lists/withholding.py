@@ -1,17 +1,24 @@
 """A preview for someone who may try a user's shelves, but not read that user's history."""
 
-from typing import get_args
+from typing import cast, get_args
 
 import numpy as np
 
+from app.domain import times
+from app.lists import allowance
 from app.lists.absence import Answer, Rule
+from app.lists.allowance import Bill
 from app.lists.options import PlacementOptions
 from app.lists.preview import Outcome, Preview, Previewer
 from app.lists.shapes import UnscoredItem
+from app.lists.strategies import STRATEGIES
 from app.ranking.data.events import Mask
+from app.store.async_database import AsyncDatabase
 
 # Set beside a stranger's, a longer list would show much of what the user has seen.
 _MOST_PLACES = 50
+# A blank says that the user has met one of the shelf's products. At this price, halving the shelf gains nothing.
+_LOOKS_FOR_A_BLANK = 10
 
 _OWN = "This shelf can list what the shopper has chosen before, so only the admin key previews it for a user."
 _LATEST = (
@@ -22,28 +29,36 @@ _SIFTS = "This shelf goes by the type or time of the shopper's events, so only t
 _LONG = f"Only the admin key previews more than {_MOST_PLACES} places for a user."
 _LIFTED = "A product that this shopper has seen is named only if a stranger gets it too."
 _SEEN = "This shopper has seen it already, or does not want it."
+_RANKED_OUT = "It is not among the places shown, because of its rank."
 
 _RULES, _HERE, _UNWANTED = set(get_args(Rule)), {"listed", "other_variant"}, {"seen", "disliked", "muted"}
-_LISTING_SEEN = {"bestsellers", "similar", "together"}
 
 
-async def preview_without_history(previewer: Previewer) -> Preview:
+async def preview_without_history(previewer: Previewer, database: AsyncDatabase, most_looks: int) -> Preview:
     """The products that the user would be offered, in their order. None is named for being in their history."""
     options = previewer.options
     strangers = await previewer.rank(options, user_id=None)
     said, strangers_why = previewer.rule_warnings(strangers.draft), await previewer.why(strangers)
-    if reason := _reads_history(options, previewer):
+
+    def withheld(reason: str) -> Preview:
         reply = previewer.reply(strangers, [], strangers_why and _without_the_user(strangers_why, reason), said)
         return {**reply, "strategy": options.strategy, "withheld": reason}
 
+    if reason := _reads_history(options, previewer):
+        return withheld(reason)
     own = await previewer.rank(options, previewer.known_user, explain=True)
-    reply = await previewer.describe(own, strangers, may_rank=lambda other: not _reads_history(other, previewer))
-    is_lifted = _is_lifted(own, strangers)[:_MOST_PLACES]
-    places = zip(filter(None, reply["items"]), is_lifted, strict=False)
-    items = [None if is_blank else _unscored(item) for item, is_blank in places]
-    notes = [_LIFTED] * bool(is_lifted.any()) + [_LONG] * (len(own.rows) > _MOST_PLACES)
+    reply = await previewer.describe(own, strangers, may_rank=lambda other: _is_shown_whole(other, previewer))
     why = reply["why"] and strangers_why and _discreet(reply["why"], strangers_why, own)
-    return {**reply, "items": items, "why": why, "withheld": " ".join(notes) or None}
+    items, note = _shown(reply, own, strangers)
+
+    # An answer that was made discreet has only a stranger's place.
+    is_far = bool(options.offset) or (why == reply["why"] and _is_far(why))
+    bill = _bill(previewer, own, None in items, is_far)
+    if refusal := await database.write(allowance.charge, bill, most_looks, times.now()):
+        if refusal.is_whole or options.offset:
+            return withheld(refusal.reason)
+        why = strangers_why and _without_the_user(strangers_why, f"{_RANKED_OUT} {refusal.reason}")
+    return {**reply, "items": items, "why": why, "withheld": note}
 
 
 def _reads_history(options: PlacementOptions, previewer: Previewer) -> str | None:
@@ -59,6 +74,33 @@ def _reads_history(options: PlacementOptions, previewer: Previewer) -> str | Non
     if strategies & {"similar", "together"} and not previewer.has_page:
         return _LATEST
     return None
+
+
+def _is_shown_whole(options: PlacementOptions, previewer: Previewer) -> bool:
+    """To learn that two lists are the same is to learn of all their places."""
+    return not options.offset and options.k <= _MOST_PLACES and not _reads_history(options, previewer)
+
+
+def _is_far(why: Answer | None) -> bool:
+    """Whether it goes by the rank of products that the list does not show."""
+    if why is None or why["code"] in _RULES | {"not_in_strategy"}:
+        return False
+    return why["code"] not in _HERE or (why["place"] or 0) > _MOST_PLACES
+
+
+def _bill(previewer: Previewer, own: Outcome, has_blank: bool, is_far: bool) -> Bill:
+    """The question pays for the product that it asks about, and for each variant that it compares."""
+    question, cost = previewer.question(), 1 + len(previewer.asked.other_variants) + _LOOKS_FOR_A_BLANK * has_blank
+    looks = {*map(str, own.rows[:_MOST_PLACES]), *(f"{question}.{n}" for n in range(cost))}
+    return Bill(cast(int, own.draft.question.user.key), frozenset(looks), frozenset([question] * is_far))
+
+
+def _shown(reply: Preview, own: Outcome, strangers: Outcome) -> tuple[list[UnscoredItem | None], str | None]:
+    """The places, and why any are blank or cut off."""
+    is_lifted = _is_lifted(own, strangers)[:_MOST_PLACES]
+    places = zip(filter(None, reply["items"]), is_lifted, strict=False)
+    notes = [_LIFTED] * bool(is_lifted.any()) + [_LONG] * (len(own.rows) > _MOST_PLACES)
+    return [None if is_blank else _unscored(item) for item, is_blank in places], " ".join(notes) or None
 
 
 def _is_lifted(own: Outcome, strangers: Outcome) -> Mask:
@@ -77,8 +119,9 @@ def _discreet(own: Answer, strangers: Answer, outcome: Outcome) -> Answer:
         return own
     seen: Answer = {**own, "code": "seen", "text": _SEEN, "place": None}
     if strangers["code"] in _HERE:
-        return own if own["code"] in _HERE else seen
-    can_list_seen = options.include_seen or {options.strategy, options.fallback} & _LISTING_SEEN
+        return seen if own["code"] in _UNWANTED else own
+    strategies = filter(None, [options.strategy, options.fallback])
+    can_list_seen = options.include_seen or any(STRATEGIES[name].lists_seen for name in strategies)
     # Where seen products can be listed, a place would mean "only viewed", and no place "bought" or "disliked".
     if can_list_seen or own["code"] not in _UNWANTED or strangers["code"] == "pinned_later":
         return {**strangers, "text": f"{_for_a_stranger(strangers)} {_SEEN}"}

@@ -17,6 +17,7 @@ from app.store.books import participants
 from app.store.events import counts, keys
 from app.store.items import families
 from app.store.orders import orders
+from app.store.shelves import allowances
 from app.store.sql import bulk, leases, tables
 from app.store.sql.database import PAUSE_SECONDS, Database, Transaction
 from app.store.sql.head import read_head
@@ -213,3 +214,5 @@ def mark_users(transaction: Transaction, user_keys: Collection[int], reset: bool
         forgotten = dict.fromkeys(["id", "attributes", "variants", "trait_times", "preferences"]) if forget else {}
         statement = update(users).where(bulk.one_of(users.c.key)).values(values | forgotten)
         transaction.connection.execute(statement, bulk.values_parameter(user_keys))
+        if forget:
+            allowances.remove(transaction, user_keys)

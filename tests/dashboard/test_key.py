@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.dashboard.shelves import field, save, stock, store, stored
@@ -86,3 +88,21 @@ def test_merchandisers_key_opens_their_pages_and_none_asks_for_more(page, rather
 
     site.visit(page, "users", id="ana")
     expect(page.get_by_role("heading", level=1)).to_have_text("This page needs the admin key")
+
+
+def test_a_used_up_allowance_is_told_in_the_preview_and_the_form_still_saves(page, rather_on_sqlite):
+    site = Site(rather_on_sqlite, admin_key="admin-key", merchandiser_key="shelf-key", preview_allowance=2)
+    site.headers["Authorization"] = "Bearer admin-key"
+    stock(site)
+    site.like("ana", "jug")
+    site.visit(page, "placements", id="home", user="ana")
+    field(page, "Key").fill("shelf-key")
+    page.keyboard.press("Enter")
+    expect(titles(page, "Preview").first).to_be_visible()
+
+    field(page, "Number of items").fill("1")
+    expect(panel(page, "Preview")).to_contain_text(re.compile(r"used up until \w{3} \d+.*Try another shopper"))
+    save(page)
+    assert stored(site)["k"] == 1
+    field(page, "For the user").fill("")
+    expect(titles(page, "Preview")).to_have_count(1)

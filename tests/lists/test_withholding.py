@@ -158,3 +158,15 @@ def test_why_is_alike_for_a_product_that_was_viewed_bought_disliked_or_muted(api
     assert why(MERCHANDISER, "bought", {}, pin)[0] == "pinned_below"
     sold_most = preview(api, MERCHANDISER, options={"strategy": "bestsellers", "k": 20}, why="disliked")
     assert sold_most["why"]["code"] == "seen"
+
+
+def test_a_viewed_product_that_the_users_taste_outranks_is_said_to_be_outranked(api, rather_on_sqlite):
+    api.send(two_clusters())
+    api.like("ben", "b-2", type="purchase")
+    api.call("POST", "/items", [{"item_id": one, "title": "Tea pot"} for one in ("page", "a-1", "b-1")])
+    rather_on_sqlite.train(model="bpr", epochs=5)
+    asked = {"options": {"strategy": "similar", "k": 1}, "item_id": "page"}
+    [first] = ids(preview(api, MERCHANDISER, None, **asked))
+    api.like("ana", first, *(f"{'b' if first == 'a-1' else 'a'}-{n}" for n in range(10, 25)), type="view")
+    whole, limited = (preview(api, key, **asked, why=first)["why"] for key in (ADMIN, MERCHANDISER))
+    assert (limited, limited["code"]) == (whole, "outranked")

@@ -32,7 +32,8 @@ AWKWARD |= {"timestamp": "0001-01-01T00:00:00.000001Z", "attributes": {"n": 2**7
 MUG = {"item_id": "mug", "title": "Mug", "categories": ["a", "b"], "available": False, "expires_at": 1.5}
 MUG |= {"attributes": {"price": 9.5}, "vector": [0.1, -1e-40, 3]}
 # Leases and stamps belong to one database and its running processes. The head and the chunks travel in other forms.
-TRAVELLING = tables.metadata.tables.keys() - {"leases", "commits", "head", "chunks", "flushes", "departures", "pulls"}
+STAYING = {"leases", "commits", "head", "chunks", "flushes", "departures", "pulls", "allowances"}
+TRAVELLING = tables.metadata.tables.keys() - STAYING
 
 
 @pytest.fixture

@@ -83,8 +83,11 @@ async def delete_placement(name: Id, service: Service, request: Request) -> None
 async def post_preview(body: PreviewRequest, service: Service, caller: Caller) -> Preview:
     """The list that a placement or unsaved options would give, and why a product is not in it. It counts nowhere."""
     moment = await service.follower.catch_up({body.user_id} if body.user_id else ())
-    previewer, is_limited = Previewer(service.recommender, moment, body), not caller.has(Role.ADMIN_KEY)
-    reply = await (preview_without_history(previewer) if is_limited and previewer.known_user else previewer.preview())
+    previewer, settings = Previewer(service.recommender, moment, body), service.settings
+    if caller.has(Role.ADMIN_KEY) or not previewer.known_user or previewer.known_user in settings.preview_users:
+        reply = await previewer.preview()
+    else:
+        reply = await preview_without_history(previewer, service.database, settings.preview_allowance)
     has_details = await add_details(list(filter(None, reply["items"])), None if moment.is_stale else service.database)
     return reply if has_details else {**reply, "stale": True}
 

@@ -408,6 +408,17 @@ runs = Table(
     Index("runs_by_state", "state", "id"),
 )
 
+# What previews have told the merchandiser's key of each user.
+allowances = Table(
+    "allowances",
+    metadata,
+    Column("user_key", Integer, primary_key=True, autoincrement=False),
+    Column("renews_at", BigInteger, nullable=False),
+    Column("look_count", Integer, nullable=False),
+    Column("looks", JSON, nullable=False),
+    Column("far_places", JSON, nullable=False),
+)
+
 leases = Table(
     "leases",
     metadata,

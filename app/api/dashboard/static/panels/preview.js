@@ -63,7 +63,7 @@ export function preview(form, request, chooser) {
       warnings.map((warning) => remark("warn", warning)),
       reply.experiment && !request().variant && variantNote(reply),
       rows.length ? ol({ class: "rows ranked" }, rows) : !reply.withheld && nothing("Nothing to list."),
-      reply.withheld && remark("", reply.withheld),
+      reply.withheld && remark("", inPagesWords(reply.withheld)),
       pictureHint(reply.items),
       keyOfParts(reply.items),
     ];
