@@ -23,43 +23,37 @@ class Bill(NamedTuple):
     far_places: frozenset[str]
 
 
-class Refusal(NamedTuple):
-    reason: str
-    is_whole: bool = True
-    """Otherwise only far places are refused."""
+class Receipt(NamedTuple):
+    looks_left: int = 0
+    refusal: str | None = None
+    far_refusal: str | None = None
+    """The rest of the bill was paid."""
 
 
-def charge(transaction: Transaction, bill: Bill, most_looks: int, now: int) -> Refusal | None:
+def charge(transaction: Transaction, bill: Bill, most_looks: int, now: int) -> Receipt:
     """The last bill may overdraw. Were one refused for its size, the refusal would tell of the history for nothing."""
+    if not most_looks:
+        return Receipt(refusal="This key previews no shopper's shelves. Try a stranger or a test account.")
     allowances.renew(transaction, now)
     spent = allowances.read(transaction.connection, bill.user_key) or Spent(now + _PERIOD)
-    if not bill.looks <= spent.looks and (reason := _lack_of_looks(transaction, spent, most_looks)):
-        return Refusal(reason)
+    total, first_renewal = allowances.read_total(transaction.connection)
+    left_in_all = _WHOLE_ALLOWANCES * most_looks - total
+    if len(spent.looks) >= most_looks:
+        return Receipt(refusal=_used_up("this shopper", spent.renews_at))
+    if left_in_all <= 0:
+        return Receipt(refusal=_used_up("all shoppers", first_renewal))
 
     far_places = spent.far_places | bill.far_places
-    has_room = far_places == spent.far_places or len(far_places) <= most_looks // _LOOKS_PER_FAR_PLACE
+    has_room = not bill.far_places or len(far_places) <= most_looks // _LOOKS_PER_FAR_PLACE
     after = Spent(spent.renews_at, spent.looks | bill.looks, far_places if has_room else spent.far_places)
     if after != spent:
         allowances.save(transaction, bill.user_key, after)
-    if has_room:
-        return None
-    reason = _used_up("this shopper's places beyond those shown", spent.renews_at, "another shopper")
-    return Refusal(reason, is_whole=False)
+    left = max(0, min(most_looks, len(spent.looks) + left_in_all) - len(after.looks))
+    return Receipt(left, far_refusal=None if has_room else _used_up("this shopper's lower places", spent.renews_at))
 
 
-def _lack_of_looks(transaction: Transaction, spent: Spent, most_looks: int) -> str | None:
-    if not most_looks:
-        return "Only the admin key previews a shelf for a user."
-    total, renews_at = allowances.read_total(transaction.connection)
-    if total >= _WHOLE_ALLOWANCES * most_looks:
-        return _used_up("all shoppers", renews_at, "a stranger")
-    if len(spent.looks) >= most_looks:
-        return _used_up("this shopper", spent.renews_at, "another shopper")
-    return None
-
-
-def _used_up(subject: str, renews_at: int, other: str) -> str:
+def _used_up(subject: str, renews_at: int) -> str:
     return (
         f"To keep histories private, this key has an allowance for {subject}."
-        f" It is used up until {times.in_words(renews_at)}. Try {other}, or ask whoever has the admin key."
+        f" It is used up until {times.in_words(renews_at)}. Try a stranger or a test account, or ask an admin."
     )

@@ -69,6 +69,8 @@ class Preview(TypedDict):
     why: Answer | None
     withheld: str | None
     """Why `items` lacks some or all of a user's list, which it never does for the admin key."""
+    looks_left: NotRequired[int]
+    """Of the merchandiser's allowance for this user, if the list was charged to it."""
     stale: NotRequired[bool]
 
 

@@ -11,7 +11,6 @@ from app.lists.allowance import Bill
 from app.lists.options import PlacementOptions
 from app.lists.preview import Outcome, Preview, Previewer
 from app.lists.shapes import UnscoredItem
-from app.lists.strategies import STRATEGIES
 from app.ranking.data.events import Mask
 from app.store.async_database import AsyncDatabase
 
@@ -20,13 +19,13 @@ _MOST_PLACES = 50
 # A blank says that the user has met one of the shelf's products. At this price, halving the shelf gains nothing.
 _LOOKS_FOR_A_BLANK = 10
 
-_OWN = "This shelf can list what the shopper has chosen before, so only the admin key previews it for a user."
+_OWN = "This shelf can list what the shopper has chosen before, so it needs the admin key or a test account."
 _LATEST = (
-    "With no page given, this shelf is about what the shopper chose last, which only the admin key previews."
+    "With no page given, this shelf is about what the shopper chose last, which needs the admin key."
     " Preview it on the page of a product."
 )
-_SIFTS = "This shelf goes by the type or time of the shopper's events, so only the admin key previews it for a user."
-_LONG = f"Only the admin key previews more than {_MOST_PLACES} places for a user."
+_SIFTS = "This shelf goes by the type or time of the shopper's events, so it needs the admin key or a test account."
+_LONG = f"More than {_MOST_PLACES} places for a user need the admin key or a test account."
 _LIFTED = "A product that this shopper has seen is named only if a stranger gets it too."
 _SEEN = "This shopper has seen it already, or does not want it."
 _RANKED_OUT = "It is not among the places shown, because of its rank."
@@ -48,17 +47,17 @@ async def preview_without_history(previewer: Previewer, database: AsyncDatabase,
         return withheld(reason)
     own = await previewer.rank(options, previewer.known_user, explain=True)
     reply = await previewer.describe(own, strangers, may_rank=lambda other: _is_shown_whole(other, previewer))
-    why = reply["why"] and strangers_why and _discreet(reply["why"], strangers_why, own)
-    items, note = _shown(reply, own, strangers)
+    why, (items, note) = reply["why"], _shown(reply, own, strangers)
 
-    # An answer that was made discreet has only a stranger's place.
-    is_far = bool(options.offset) or (why == reply["why"] and _is_far(why))
-    bill = _bill(previewer, own, None in items, is_far)
-    if refusal := await database.write(allowance.charge, bill, most_looks, times.now()):
-        if refusal.is_whole or options.offset:
-            return withheld(refusal.reason)
-        why = strangers_why and _without_the_user(strangers_why, f"{_RANKED_OUT} {refusal.reason}")
-    return {**reply, "items": items, "why": why, "withheld": note}
+    bill = _bill(previewer, own, items, is_far=bool(options.offset) or _is_far(why))
+    receipt = await database.write(allowance.charge, bill, most_looks, times.now())
+    if reason := receipt.refusal or (receipt.far_refusal if options.offset else None):
+        return withheld(reason)
+    if strangers_why and receipt.far_refusal:
+        why = _without_the_user(strangers_why, f"{_RANKED_OUT} {receipt.far_refusal}")
+    elif why and why["code"] in _UNWANTED:
+        why = {**why, "code": "seen", "text": _SEEN}
+    return {**reply, "items": items, "why": why, "withheld": note, "looks_left": receipt.looks_left}
 
 
 def _reads_history(options: PlacementOptions, previewer: Previewer) -> str | None:
@@ -83,15 +82,16 @@ def _is_shown_whole(options: PlacementOptions, previewer: Previewer) -> bool:
 
 def _is_far(why: Answer | None) -> bool:
     """Whether it goes by the rank of products that the list does not show."""
-    if why is None or why["code"] in _RULES | {"not_in_strategy"}:
+    if why is None or why["code"] in _RULES | _UNWANTED | {"not_in_strategy"}:
         return False
     return why["code"] not in _HERE or (why["place"] or 0) > _MOST_PLACES
 
 
-def _bill(previewer: Previewer, own: Outcome, has_blank: bool, is_far: bool) -> Bill:
+def _bill(previewer: Previewer, own: Outcome, items: list[UnscoredItem | None], is_far: bool) -> Bill:
     """The question pays for the product that it asks about, and for each variant that it compares."""
-    question, cost = previewer.question(), 1 + len(previewer.asked.other_variants) + _LOOKS_FOR_A_BLANK * has_blank
-    looks = {*map(str, own.rows[:_MOST_PLACES]), *(f"{question}.{n}" for n in range(cost))}
+    question = previewer.question()
+    cost = 1 + len(previewer.asked.other_variants) + _LOOKS_FOR_A_BLANK * (None in items)
+    looks = {item["item_id"] for item in items if item} | {f"{question}.{n}" for n in range(cost)}
     return Bill(cast(int, own.draft.question.user.key), frozenset(looks), frozenset([question] * is_far))
 
 
@@ -111,33 +111,12 @@ def _is_lifted(own: Outcome, strangers: Outcome) -> Mask:
     return is_lifted
 
 
-def _discreet(own: Answer, strangers: Answer, outcome: Outcome) -> Answer:
-    """It may tell that the user has met a product, but not what they did with it, nor which blank place it has."""
-    options, user = outcome.draft.options, outcome.draft.question.user
-    product = user.products.of(outcome.draft.catalogue.mentions([own["item_id"]]))
-    if own["code"] in _RULES or not (own["code"] in _UNWANTED or np.isin(product, user.seen).any()):
-        return own
-    seen: Answer = {**own, "code": "seen", "text": _SEEN, "place": None}
-    if strangers["code"] in _HERE:
-        return seen if own["code"] in _UNWANTED else own
-    strategies = filter(None, [options.strategy, options.fallback])
-    can_list_seen = options.include_seen or any(STRATEGIES[name].lists_seen for name in strategies)
-    # Where seen products can be listed, a place would mean "only viewed", and no place "bought" or "disliked".
-    if can_list_seen or own["code"] not in _UNWANTED or strangers["code"] == "pinned_later":
-        return {**strangers, "text": f"{_for_a_stranger(strangers)} {_SEEN}"}
-    return seen
-
-
 def _without_the_user(strangers: Answer, reason: str) -> Answer:
     if strangers["code"] in _RULES:
         return strangers
     if strangers["code"] == "pinned_later":
-        return {**strangers, "text": _for_a_stranger(strangers)}
+        return {**strangers, "text": f"For a stranger, {strangers['text'][0].lower()}{strangers['text'][1:]}"}
     return {**strangers, "code": "withheld", "text": reason, "place": None}
-
-
-def _for_a_stranger(answer: Answer) -> str:
-    return f"For a stranger, {answer['text'][0].lower()}{answer['text'][1:]}"
 
 
 def _unscored(item: UnscoredItem) -> UnscoredItem:

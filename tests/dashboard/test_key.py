@@ -66,7 +66,7 @@ def test_merchandisers_key_opens_their_pages_and_none_asks_for_more(page, rather
     store(site, strategy="recent", k=2, fallback="newest", pin=pins)
     site.visit(page, "placements", id="home", user="ana")
     shown = panel(page, "Preview")
-    expect(shown).to_contain_text("only the admin key previews it for a user")
+    expect(shown).to_contain_text("it needs the admin key or a test account")
     expect(shown.locator(".notice.warn")).to_have_text(
         ["The pin of Rake (rake) does not show. It has been taken off all shelves."]
     )
@@ -99,9 +99,10 @@ def test_a_used_up_allowance_is_told_in_the_preview_and_the_form_still_saves(pag
     field(page, "Key").fill("shelf-key")
     page.keyboard.press("Enter")
     expect(titles(page, "Preview").first).to_be_visible()
+    expect(panel(page, "Preview")).to_contain_text("This key has 0 looks left at this shopper.")
 
     field(page, "Number of items").fill("1")
-    expect(panel(page, "Preview")).to_contain_text(re.compile(r"used up until \w{3} \d+.*Try another shopper"))
+    expect(panel(page, "Preview")).to_contain_text(re.compile(r"used up until \w{3} \d+.*Try a stranger"))
     save(page)
     assert stored(site)["k"] == 1
     field(page, "For the user").fill("")

@@ -6,7 +6,6 @@ import pytest
 from sqlalchemy import select
 
 from app.domain import times
-from app.settings import Settings
 from app.store.sql.tables import allowances
 from tests.harness import ids
 
@@ -62,10 +61,9 @@ def test_asking_about_each_product_ends_at_the_allowance_however_many_processes_
 def test_a_product_or_a_question_is_paid_for_once(api):
     first = preview(api, k=10)
     assert ids(first) == api.ids_for("ana", strategy="newest")
-    for k in 10, 10, 5, 11:
-        preview(api, k=k)
-    assert looks_left(api) == 20 - 11 - 3
-    assert preview(api, k=10) == first
+    assert [first["looks_left"], *(preview(api, k=k)["looks_left"] for k in (10, 5, 11))] == [9, 9, 8, 6]
+    assert looks_left(api) == 6
+    assert is_refused(preview(api, k=10)), "else a question would go on telling of what the user does"
 
 
 def test_a_refusal_is_the_same_whatever_the_user_has_met(api, monkeypatch):
@@ -119,7 +117,7 @@ def test_a_blank_place_costs_ten_looks(api):
     api.like("cy", "p1", type="view")
     api.like("cy", "p0", type="dislike")
     assert preview(api, "cy", include_seen=True)["items"] == [None]
-    assert looks_left(api, "cy") == 20 - 2 - 10
+    assert looks_left(api, "cy") == 20 - 1 - 10
 
 
 def test_the_key_has_a_hundred_allowances_for_all_users_together(rather_on_sqlite):
@@ -132,12 +130,13 @@ def test_the_key_has_a_hundred_allowances_for_all_users_together(rather_on_sqlit
 
 def test_with_no_allowance_only_the_users_whom_the_admin_names_are_previewed_and_those_in_full(rather_on_sqlite):
     api = stocked(open_shop(rather_on_sqlite, preview_allowance=0, preview_users="ben, Staff@Shop.example"))
-    assert (preview(api)["items"], "admin key" in preview(api)["withheld"]) == ([], True)
+    assert (preview(api)["items"], "no shopper's" in preview(api)["withheld"]) == ([], True)
+    assert "PREVIEW_USERS: no user has the id 'staff@shop.example'." in str(api.read("/status")["warnings"][-1])
     api.like("staff@shop.example", "p3", type="purchase")
     for user_id, bought in ("ben", "p99"), ("staff@shop.example", "p3"):
         limited, whole = (preview(api, user_id, key=key, strategy="again") for key in (MERCHANDISER, ADMIN))
         assert (ids(limited), limited["items"][0].keys()) == ([bought], whole["items"][0].keys())
-    assert Settings().preview_users == frozenset()
+    assert "PREVIEW_USERS" not in str(api.read("/status")["warnings"])
 
 
 def test_erasure_removes_what_was_shown_for_the_user(rather, database):

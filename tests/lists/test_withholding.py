@@ -25,7 +25,7 @@ TELLING = [
 
 @pytest.fixture
 def api(rather_on_sqlite):
-    api = rather_on_sqlite.open(admin_key=ADMIN, merchandiser_key=MERCHANDISER)
+    api = rather_on_sqlite.open(admin_key=ADMIN, merchandiser_key=MERCHANDISER, preview_allowance=10_000)
     api.headers["Authorization"] = f"Bearer {ADMIN}"
     api.call("POST", "/items", [{"item_id": f"tee-{size}", "attributes": {"family": "tee"}} for size in "SM"])
     return api
@@ -54,13 +54,12 @@ def test_a_usual_shelf_is_the_one_that_is_served_with_no_score_or_item_of_the_hi
         strangers = preview(api, MERCHANDISER, user_id=None, **asked)
         served = api.call("POST", "/recommendations", asked["options"] | {"user_id": "ana", "item_id": page})
         assert ids(whole) == ids(served)
-        assert limited | {"items": [], "withheld": None} == whole | {"items": []}
+        assert limited | {"items": [], "withheld": None, "looks_left": 0} == whole | {"items": [], "looks_left": 0}
         assert bool(limited["withheld"]) == (None in limited["items"])
         for item, full in zip(limited["items"], whole["items"], strict=True):
             if full["item_id"] in own and full["item_id"] not in ids(strangers):
                 assert item is None
                 blanked.add(options["strategy"])
-                assert preview(api, MERCHANDISER, **asked | {"why": full["item_id"]})["why"]["code"] == "outranked"
                 continue
             shown = {
                 name: full[name] for name in full.keys() & {"item_id", "family", "title", "categories", "attributes"}
@@ -128,7 +127,7 @@ def test_a_running_experiments_variant_decides_what_is_withheld(api):
     assert {(one["variant"], bool(one["withheld"])) for one in replies} == {("a", False), ("b", True)}
 
 
-def test_why_is_alike_for_a_product_that_was_viewed_bought_disliked_or_muted(api):
+def test_why_gives_the_true_cause_with_one_sentence_for_viewed_bought_disliked_and_muted(api):
     met = "viewed", "bought", "disliked", "muted"
     api.call("POST", "/items", [{"item_id": one, "categories": [one]} for one in (*met, "page", "first", "other")])
     api.like("ana", "viewed", type="view")
@@ -136,37 +135,22 @@ def test_why_is_alike_for_a_product_that_was_viewed_bought_disliked_or_muted(api
     api.like("ana", "disliked", type="dislike")
     api.call("PATCH", "/users/ana", {"mute": ["category=muted"]})
 
-    def why(key, item_id, options, pin=(), user_id="ana"):
+    def why(key, item_id, options, pin=()):
         options = options | {"k": 1, "pin": [{"item_id": "first", "position": 1}, *pin]}
-        answer = preview(api, key, user_id, options=options, item_id="page", why=item_id)["why"]
+        answer = preview(api, key, options=options, item_id="page", why=item_id)["why"]
         return answer["code"], answer["place"], answer["text"]
 
     for options in USUAL:
         assert len({why(ADMIN, one, options) for one in met}) > 1
-        assert why(MERCHANDISER, "other", options) == why(ADMIN, "other", options)
-        for one in met:
-            code, place, text = why(MERCHANDISER, one, options)
-            if options in ({"strategy": name} for name in ("personalized", "popular", "newest")):
-                assert (code, place, text) == ("seen", None, SEEN)
-            else:
-                assert (code, place) == why(MERCHANDISER, one, options, user_id=None)[:2]
-                assert text.startswith("For a stranger, ")
+        for one in *met, "other":
+            whole = why(ADMIN, one, options)
+            is_left_out = whole[0] in ("seen", "disliked", "muted")
+            assert why(MERCHANDISER, one, options) == (("seen", None, SEEN) if is_left_out else whole)
+    assert {why(MERCHANDISER, one, {}) for one in met} == {("seen", None, SEEN)}
+    assert why(MERCHANDISER, "bought", {"strategy": "bestsellers"})[:2] == ("outranked", 2)
     later = [{"item_id": one, "position": 1, "starts_at": "2099-01-07"} for one in met]
-    answers = [why(MERCHANDISER, one, {}, later) for one in met]
-    assert {(code, text.rsplit(". ", 1)[1]) for code, _, text in answers} == {("pinned_later", SEEN)}
+    assert why(MERCHANDISER, "viewed", {}, later) == why(MERCHANDISER, "bought", {}, later)
     pin = [{"item_id": "bought", "position": 2}]
     assert why(MERCHANDISER, "bought", {}, pin)[0] == "pinned_below"
     sold_most = preview(api, MERCHANDISER, options={"strategy": "bestsellers", "k": 20}, why="disliked")
     assert sold_most["why"]["code"] == "seen"
-
-
-def test_a_viewed_product_that_the_users_taste_outranks_is_said_to_be_outranked(api, rather_on_sqlite):
-    api.send(two_clusters())
-    api.like("ben", "b-2", type="purchase")
-    api.call("POST", "/items", [{"item_id": one, "title": "Tea pot"} for one in ("page", "a-1", "b-1")])
-    rather_on_sqlite.train(model="bpr", epochs=5)
-    asked = {"options": {"strategy": "similar", "k": 1}, "item_id": "page"}
-    [first] = ids(preview(api, MERCHANDISER, None, **asked))
-    api.like("ana", first, *(f"{'b' if first == 'a-1' else 'a'}-{n}" for n in range(10, 25)), type="view")
-    whole, limited = (preview(api, key, **asked, why=first)["why"] for key in (ADMIN, MERCHANDISER))
-    assert (limited, limited["code"]) == (whole, "outranked")

@@ -20,8 +20,6 @@ class Popular(Strategy):
 
 
 class Bestsellers(Strategy):
-    lists_seen = True
-
     def __init__(self, question: Question) -> None:
         options, latest = question.options, question.user.loaded_model.scorer.state.popularity.latest
         self._buyers = question.baskets["bestsellers"].buyers(latest - round(options.window * times.SECOND))

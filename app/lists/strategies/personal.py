@@ -42,8 +42,6 @@ class Personalized(Strategy):
 class Again(Strategy):
     """The blend weighs all items against each other. Among a user's own, how often they chose each says more."""
 
-    lists_seen = True
-
     def __init__(self, question: Question) -> None:
         self._profile, self._barred = question.user.profile, question.barred(not question.options.seen_types)
         chosen = question.user.counted(question.options.types)
@@ -64,8 +62,6 @@ class Again(Strategy):
 
 
 class Recent(Strategy):
-    lists_seen = True
-
     def __init__(self, question: Question) -> None:
         chosen = question.user.counted(question.options.types)
         latest_first = np.concatenate([chosen.items[chosen.times.argsort(kind="stable")], question.user.visit])[::-1]

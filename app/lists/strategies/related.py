@@ -20,8 +20,6 @@ _LOG_ODDS_PER_SIMILARITY = 10
 
 
 class Similar(Strategy):
-    lists_seen = True
-
     def __init__(self, question: Question) -> None:
         self._anchors, self._barred = _anchors_and_barred(question)
         self._taste = question.user.profile.encoded[Taste.name] if len(question.user.records) else None
@@ -46,8 +44,6 @@ class Similar(Strategy):
 
 class Together(Strategy):
     """The baskets say which items are complements, and the blend orders those as for a visit of the anchors."""
-
-    lists_seen = True
 
     def __init__(self, question: Question) -> None:
         user, (self._anchors, self._barred) = question.user, _anchors_and_barred(question)

@@ -100,9 +100,6 @@ class Scoring:
 
 
 class Strategy(ABC):
-    lists_seen = False
-    """Whether its shelf may hold what the user has seen, without being asked to."""
-
     @abstractmethod
     def __init__(self, question: Question) -> None:
         """All work that grows with the history or the log. It reads no live state, so it may run on a thread."""

@@ -19,6 +19,7 @@ import { keyOfParts, partsLine } from "./parts.js";
 const { aside, bdi, button, div, input, label, li, ol, p, span } = html;
 
 const TYPING_PAUSE_SECONDS = 0.25;
+const FEW_LOOKS = 100;
 
 /** Whom and what the preview is for, in the API's names. */
 export function subject() {
@@ -63,7 +64,8 @@ export function preview(form, request, chooser) {
       warnings.map((warning) => remark("warn", warning)),
       reply.experiment && !request().variant && variantNote(reply),
       rows.length ? ol({ class: "rows ranked" }, rows) : !reply.withheld && nothing("Nothing to list."),
-      reply.withheld && remark("", inPagesWords(reply.withheld)),
+      reply.withheld && reply.withheld !== reply.why?.text && remark("", inPagesWords(reply.withheld)),
+      reply.looks_left <= FEW_LOOKS && remark("", allowanceNote(reply)),
       pictureHint(reply.items),
       keyOfParts(reply.items),
     ];
@@ -150,6 +152,13 @@ function variantNote({ experiment, variant }) {
     ? `In the experiment “${experiment}”, this user gets “${variant}”, which is what you see.`
     : `This is the list outside the experiment “${experiment}”. Give a user to see their variant.`;
   return remark("", sentence);
+}
+
+function allowanceNote({ looks_left }) {
+  return (
+    `This key has ${count(looks_left, "look")} left at this shopper. Each new product or question takes one,` +
+    " and a stranger or a test account takes none."
+  );
 }
 
 function row(item) {

@@ -24,7 +24,10 @@ export function outcome(run) {
     return [html.progress({ value: run.progress, "aria-label": `Run ${run.id}` }), ` ${percent(run.progress)}`];
   }
   if (run.state === "queued") return "Waiting for a worker.";
-  return [run.model_version && `Version ${run.model_version}. `, prose([run.reason, scope(run)].filter(Boolean).join(" "))];
+  return [
+    run.model_version && `Version ${run.model_version}. `,
+    prose([run.reason, scope(run)].filter(Boolean).join(" ")),
+  ];
 }
 
 function scope({ scope, scope_reason, model_version }) {
