@@ -49,7 +49,9 @@ def charge(transaction: Transaction, bill: Bill, most_looks: int, now: int) -> R
     if after != spent:
         allowances.save(transaction, bill.user_key, after)
     left = max(0, min(most_looks, len(spent.looks) + left_in_all) - len(after.looks))
-    return Receipt(left, far_refusal=None if has_room else _used_up("this shopper's lower places", spent.renews_at))
+    if has_room:
+        return Receipt(left)
+    return Receipt(left, far_refusal=_used_up("telling where this shopper's other products rank", spent.renews_at))
 
 
 def _used_up(subject: str, renews_at: int) -> str:

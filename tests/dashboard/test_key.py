@@ -107,3 +107,7 @@ def test_a_used_up_allowance_is_told_in_the_preview_and_the_form_still_saves(pag
     assert stored(site)["k"] == 1
     field(page, "For the user").fill("")
     expect(titles(page, "Preview")).to_have_count(1)
+
+    site.like("ben", "jug")
+    site.visit(page, "items", id="jug", user="ben")
+    expect(panel(page, "Why is it not on a shelf?")).to_contain_text("This key has 0 looks left at this shopper.")

@@ -11,6 +11,7 @@ import { complaintsIn, nameOf } from "../shared/marks.js";
 import { picker } from "../shared/picker.js";
 import { picture, pictureHint } from "../shared/pictures.js";
 import { badge, fullLink, itemLine, nothing, panel, remark, staleNotice, titleOf } from "../shared/widgets.js";
+import { allowanceNote } from "./allowance.js";
 import { blockSwitch } from "./blocking.js";
 import { inPagesWords } from "./api-words.js";
 import { pinWarnings } from "./lost-pins.js";
@@ -19,7 +20,6 @@ import { keyOfParts, partsLine } from "./parts.js";
 const { aside, bdi, button, div, input, label, li, ol, p, span } = html;
 
 const TYPING_PAUSE_SECONDS = 0.25;
-const FEW_LOOKS = 100;
 
 /** Whom and what the preview is for, in the API's names. */
 export function subject() {
@@ -61,11 +61,11 @@ export function preview(form, request, chooser) {
     return [
       reply.why && answer(reply, blocking),
       staleNotice(reply),
+      allowanceNote(reply),
       warnings.map((warning) => remark("warn", warning)),
       reply.experiment && !request().variant && variantNote(reply),
       rows.length ? ol({ class: "rows ranked" }, rows) : !reply.withheld && nothing("Nothing to list."),
       reply.withheld && reply.withheld !== reply.why?.text && remark("", inPagesWords(reply.withheld)),
-      reply.looks_left <= FEW_LOOKS && remark("", allowanceNote(reply)),
       pictureHint(reply.items),
       keyOfParts(reply.items),
     ];
@@ -147,18 +147,11 @@ function answer({ why, sought }, blocking) {
   );
 }
 
-function variantNote({ experiment, variant }) {
+function variantNote({ experiment, variant, items }) {
   const sentence = variant
-    ? `In the experiment “${experiment}”, this user gets “${variant}”, which is what you see.`
+    ? `In the experiment “${experiment}”, this user gets “${variant}”${items.length ? ", which is what you see" : ""}.`
     : `This is the list outside the experiment “${experiment}”. Give a user to see their variant.`;
   return remark("", sentence);
-}
-
-function allowanceNote({ looks_left }) {
-  return (
-    `This key has ${count(looks_left, "look")} left at this shopper. Each new product or question takes one,` +
-    " and a stranger or a test account takes none."
-  );
 }
 
 function row(item) {

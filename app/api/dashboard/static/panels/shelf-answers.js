@@ -5,6 +5,7 @@ import { call, get, isId } from "../shared/api.js";
 import { html } from "../shared/dom.js";
 import { listing } from "../shared/listing.js";
 import { badge, nothing, notice, panel } from "../shared/widgets.js";
+import { allowanceNote } from "./allowance.js";
 import { inPagesWords } from "./api-words.js";
 
 const { a, bdi, button, div, form, input, li, p, ul } = html;
@@ -18,8 +19,8 @@ export function shelfAnswers({ item_id }) {
     const { placements } = await get("placements");
     const ask = async ({ name }) => {
       const asked = { placement: name, why: item_id, user_id: user && isId(user) ? user : undefined };
-      const { why, user_known, variant } = await call("POST", "previews", asked);
-      return { name, why, variant, isUnknown: Boolean(user) && !user_known };
+      const { why, user_known, variant, looks_left } = await call("POST", "previews", asked);
+      return { name, why, variant, looks_left, isUnknown: Boolean(user) && !user_known };
     };
     return { user, answers: await Promise.all(placements.slice(0, length).map(ask)), more: placements.length > length };
   }
@@ -28,6 +29,7 @@ export function shelfAnswers({ item_id }) {
     if (!answers.length) return nothing("There is no placement yet.");
     return [
       answers[0].isUnknown && notice("warn", "This user is unknown, so these are a stranger's shelves. Check the id."),
+      allowanceNote(...answers),
       ul(
         { class: "rows" },
         answers.map((answer) => row(answer, user)),
