@@ -16,7 +16,7 @@ from app.store.async_database import AsyncDatabase
 
 # Set beside a stranger's, a longer list would show much of what the user has seen.
 _MOST_PLACES = 50
-# A blank says that the user has met one of the shelf's products. At this price, halving the shelf gains nothing.
+# A blank says that the user has met one of the shelf's products. Were it cheap, halving would soon find which.
 _LOOKS_FOR_A_BLANK = 10
 
 _OWN = "This shelf can list what the shopper has chosen before, so it needs the admin key or a test account."
