@@ -1,6 +1,5 @@
 """The list that a placement would give, for any user, date and unsaved edit. Nothing about it is recorded."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NotRequired
 
@@ -9,6 +8,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.domain import times
+from app.domain.events import fingerprint
 from app.domain.values import Id, Strict, Time, UserId
 from app.errors import NotFoundError
 from app.lists import absence, warnings
@@ -102,10 +102,10 @@ class Previewer:
 
     def question(self) -> str:
         """A digest of all that a merchandiser can vary from one preview for this user to the next."""
-        parts = [self.asked.model_dump_json(exclude={"user_id", "placement", "options"}), self._base.model_dump_json()]
+        asked = self.asked.model_dump_json(exclude={"user_id", "placement", "options"})
+        options = self._base.model_dump_json(), self.options.model_dump_json(exclude_unset=True)
         is_blocked, *_ = self.catalogue.bars(self._now)
-        parts += [self.options.model_dump_json(exclude_unset=True), str(np.flatnonzero(is_blocked).tolist())]
-        return hashlib.blake2b("\n".join(parts).encode(), digest_size=12).hexdigest()
+        return str(fingerprint(asked, *options, np.flatnonzero(is_blocked).tolist()))
 
     async def preview(self) -> Preview:
         strangers = await self.rank(self.options, user_id=None) if self.known_user else None

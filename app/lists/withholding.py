@@ -36,15 +36,9 @@ _RULES, _HERE, _UNWANTED = set(get_args(Rule)), {"listed", "other_variant"}, {"s
 async def preview_without_history(previewer: Previewer, database: AsyncDatabase, most_looks: int) -> Preview:
     """The products that the user would be offered, in their order. None is named for being in their history."""
     options = previewer.options
-    strangers = await previewer.rank(options, user_id=None)
-    said, strangers_why = previewer.rule_warnings(strangers.draft), await previewer.why(strangers)
-
-    def withheld(reason: str) -> Preview:
-        reply = previewer.reply(strangers, [], strangers_why and _without_the_user(strangers_why, reason), said)
-        return {**reply, "strategy": options.strategy, "withheld": reason}
-
     if reason := _reads_history(options, previewer):
-        return withheld(reason)
+        return await _withheld(previewer, reason)
+    strangers = await previewer.rank(options, user_id=None)
     own = await previewer.rank(options, previewer.known_user, explain=True)
     reply = await previewer.describe(own, strangers, may_rank=lambda other: _is_shown_whole(other, previewer))
     why, (items, note) = reply["why"], _shown(reply, own, strangers)
@@ -52,12 +46,20 @@ async def preview_without_history(previewer: Previewer, database: AsyncDatabase,
     bill = _bill(previewer, own, items, is_far=bool(options.offset) or _is_far(why))
     receipt = await database.write(allowance.charge, bill, most_looks, times.now())
     if reason := receipt.refusal or (receipt.far_refusal if options.offset else None):
-        return withheld(reason)
-    if strangers_why and receipt.far_refusal:
-        why = _without_the_user(strangers_why, f"{_RANKED_OUT} {receipt.far_refusal}")
+        return await _withheld(previewer, reason)
+    if receipt.far_refusal:
+        why = (await _withheld(previewer, f"{_RANKED_OUT} {receipt.far_refusal}"))["why"]
     elif why and why["code"] in _UNWANTED:
         why = {**why, "code": "seen", "text": _SEEN}
     return {**reply, "items": items, "why": why, "withheld": note, "looks_left": receipt.looks_left}
+
+
+async def _withheld(previewer: Previewer, reason: str) -> Preview:
+    """It is made from a stranger's list alone, so it is the same whatever the user has done."""
+    strangers = await previewer.rank(previewer.options, user_id=None)
+    said, why = previewer.rule_warnings(strangers.draft), await previewer.why(strangers)
+    reply = previewer.reply(strangers, [], why and _without_the_user(why, reason), said)
+    return {**reply, "strategy": previewer.options.strategy, "withheld": reason}
 
 
 def _reads_history(options: PlacementOptions, previewer: Previewer) -> str | None:
