@@ -21,7 +21,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from app.domain.addresses import parse_address
 from app.domain.events import EventType, Weight
 from app.domain.money import Currency
-from app.domain.values import UserId, describe
+from app.domain.values import describe
 from app.domain.vocabulary import Vocabulary
 from app.errors import InvalidError
 
@@ -91,8 +91,6 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
     merchandiser_key: SecretStr | None = None
-    preview_users: Annotated[frozenset[UserId], NoDecode] = frozenset()
-    preview_allowance: int = Field(200, ge=0)
     allow_no_key: bool = False
     allowed_hosts: Annotated[frozenset[str], NoDecode] = frozenset()
     image_hosts: Annotated[frozenset[_Host], NoDecode] = frozenset()
@@ -139,7 +137,7 @@ class Settings(BaseSettings):
     def _split_hosts(cls, hosts: object) -> object:
         return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
 
-    @field_validator("segment_traits", "public_attributes", "preview_users", mode="before")
+    @field_validator("segment_traits", "public_attributes", mode="before")
     @classmethod
     def _split_names(cls, names: object) -> object:
         return [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names

@@ -40,6 +40,7 @@ BODIES: dict[str, object] = {
     "PUT /users/{user_id}": {"attributes": {"country": "DE", "plan": "pro"}},
     "PATCH /users/{user_id}": {"attributes": {"plan": "free"}},
     "POST /users/{user_id}/merge": {"from_user_id": "example-visitor"},
+    "PUT /open-users/{user_id}": {"days": 1},
     "PUT /placements/{name}": {"description": "An example", "options": {"k": 8}, "public": True},
     "POST /previews": {"options": {"strategy": "newest", "k": 4}, "user_id": _USER, "why": _ITEM},
     "PUT /experiments/{name}": {

@@ -1,18 +1,16 @@
 """The state of the deployment and of this process, as status and metrics report it."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from operator import add
 
 from app.domain.recommendation_ids import NO_PLACEMENT
 from app.store.books import results
 from app.store.books.results import Sums
-from app.store.events import counts, keys
+from app.store.events import counts
 from app.store.shelves import placements
 from app.store.sql import leases
 from app.store.sql.database import Connection
 from app.store.sql.head import Head, read_head
-from app.store.sql.tables import users
 from app.store.training import models, runs
 from app.store.training.models import StoredModel
 from app.training.schedule import why_not_due
@@ -66,13 +64,6 @@ def read_deployment_status(connection: Connection, train_interval: float) -> Dep
         waiting_for=why_not_due(connection, train_interval),
         by_placement=_by_placement(connection),
     )
-
-
-def read_preview_warnings(connection: Connection, user_ids: Collection[str]) -> list[str]:
-    if unknown := sorted({*user_ids} - keys.find(connection, users, user_ids).keys()):
-        named = ", ".join(map(repr, unknown))
-        return [f"RATHER_PREVIEW_USERS: no user has the id {named}. Check the spelling, and put commas between ids."]
-    return []
 
 
 def _by_placement(connection: Connection) -> dict[str, Sums]:

@@ -46,7 +46,6 @@ Code = Literal[
     "displaced",
     "skipped",
     "outranked",
-    "withheld",
 ]
 
 

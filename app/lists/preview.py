@@ -1,18 +1,16 @@
 """The list that a placement would give, for any user, date and unsaved edit. Nothing about it is recorded."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NotRequired
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NotRequired, get_args
 
-import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.domain import times
-from app.domain.events import fingerprint
 from app.domain.values import Id, Strict, Time, UserId
 from app.errors import NotFoundError
 from app.lists import absence, warnings
-from app.lists.absence import Answer
+from app.lists.absence import Answer, Rule
 from app.lists.arrange import Arranged
 from app.lists.draft import Draft
 from app.lists.experiments import MOST_VARIANTS, Overlay, Variant, assign
@@ -20,7 +18,7 @@ from app.lists.options import Ids, ListOptions, PlacementOptions, Visitor
 from app.lists.rank import rank_lists
 from app.lists.recommender import Recommender, Request
 from app.lists.reply import items_of
-from app.lists.shapes import ListedItem, UnscoredItem
+from app.lists.shapes import ListedItem
 from app.replica.follower import Moment
 from app.replica.histories import History
 
@@ -56,8 +54,7 @@ class PreviewRequest(Strict):
 class Preview(TypedDict):
     model_version: int | None
     strategy: str
-    items: Sequence[ListedItem | UnscoredItem | None]
-    """For a shopper, only the admin key gets scores. A place that is withheld is null."""
+    items: list[ListedItem]
     options: dict[str, Any]
     """Those that the list was made with, after any variant was laid over them."""
     warnings: list[str]
@@ -67,14 +64,12 @@ class Preview(TypedDict):
     variant: str | None
     """The one that this user gets, and the list shows."""
     why: Answer | None
-    withheld: str | None
-    """Why `items` lacks some or all of a user's list, which it never does for the admin key."""
-    looks_left: NotRequired[int]
-    """Of the merchandiser's allowance for this user, if the list was charged to it."""
+    withheld: bool
+    """This key may not preview this user. The list and `why` are then a stranger's, in the user's variant."""
     stale: NotRequired[bool]
 
 
-class Outcome(NamedTuple):
+class _Outcome(NamedTuple):
     draft: Draft
     arranged: Arranged
     is_stale: bool
@@ -86,83 +81,74 @@ class Outcome(NamedTuple):
 
 
 class Previewer:
-    """For one request. `moment` has the user's history, and the items of a reply have yet to get their details."""
+    """For one request. `moment` has the user's history, and the items of a reply have yet to get their details.
 
-    def __init__(self, recommender: Recommender, moment: Moment, asked: PreviewRequest) -> None:
-        self._recommender, self._memory, self.asked = recommender, moment.memory, asked
+    An exact list tells what a user has met, by leaving it out. So where their history `is_withheld`, nothing is ranked
+    for them, and the reply does not even say whether they are known.
+    """
+
+    def __init__(self, recommender: Recommender, moment: Moment, asked: PreviewRequest, is_withheld: bool) -> None:
+        self._recommender, self._memory, self._asked = recommender, moment.memory, asked
         self._now = times.now() if asked.at is None else asked.at
         self._base, self._running = _own_options(moment, asked), moment.memory.experiments.get(asked.placement or "")
         history, self._given = moment.histories.get(asked.user_id or "", History()), None
         if self._running and asked.user_id and not asked.variant:
             self._given = assign(self._running, asked.user_id, history).variant
-        self.options = overlay.over(self._base) if (overlay := asked.variant or self._given) else self._base
-        self.known_user = None if history.key is None else asked.user_id
-        self.catalogue = moment.memory.catalogue
-        self.has_page = asked.item_id is not None or bool(len(self.catalogue.mentions(asked.history)))
-
-    def question(self) -> str:
-        """A digest of all that a merchandiser can vary from one preview for this user to the next."""
-        asked = self.asked.model_dump_json(exclude={"user_id", "placement", "options"})
-        options = self._base.model_dump_json(), self.options.model_dump_json(exclude_unset=True)
-        is_blocked, *_ = self.catalogue.bars(self._now)
-        return str(fingerprint(asked, *options, np.flatnonzero(is_blocked).tolist()))
+        self._options = overlay.over(self._base) if (overlay := asked.variant or self._given) else self._base
+        self._is_withheld = is_withheld
+        self._user_id = None if is_withheld or history.key is None else asked.user_id
 
     async def preview(self) -> Preview:
-        strangers = await self.rank(self.options, user_id=None) if self.known_user else None
-        return await self.describe(await self.rank(self.options, self.known_user, explain=True), strangers)
-
-    async def rank(self, options: PlacementOptions, user_id: str | None, explain: bool = False) -> Outcome:
-        asked = self.asked.model_copy(update={"user_id": user_id})
-        return await _rank(self._recommender, options, asked, self._now, explain)
-
-    async def describe(
-        self, outcome: Outcome, strangers: Outcome | None, may_rank: Callable[[PlacementOptions], bool] = lambda _: True
-    ) -> Preview:
-        """Straight after ranking. `may_rank` chooses the other variants whose lists are compared with this one."""
-        items, said = items_of(outcome.arranged, outcome.draft), self.rule_warnings(outcome.draft)
-        said += filter(None, [absence.stand_in(outcome.draft)])
-        why = await self.why(outcome)
-        if not outcome.rows:
-            said.append(_emptiness(outcome.draft, "The list is empty"))
-        elif strangers and not strangers.rows:
-            said.append(_emptiness(strangers.draft, "Unlike this one, a new shopper gets an empty list"))
-        for name, options in self._others():
-            is_comparable = may_rank(options) and not _are_alike(self.options, options)
-            if is_comparable and outcome.rows == (await self.rank(options, self.known_user)).rows:
-                said.append(f"It gives the same list as {name} here. Try another shopper or product.")
-        return self.reply(outcome, items, why, said)
-
-    async def why(self, outcome: Outcome) -> Answer | None:
-        if not (item_id := self.asked.why):
-            return None
-        return await absence.explain(outcome.draft, outcome.arranged, self._memory, item_id, self._now)
-
-    def rule_warnings(self, draft: Draft) -> list[str]:
-        """Those that hold whatever the list turns out to be."""
-        said = [*draft.question.plan.warnings, *([] if len(draft.question.about) else warnings.idle(self.options))]
-        if (item_id := self.asked.item_id) and item_id not in draft.catalogue:
-            said.append(f"No item has the id {item_id!r}.")
-        twins = (name for name, options in self._others() if _are_alike(self.options, options))
-        return said + [f"It does not differ from {name}." for name in twins]
-
-    def reply(self, outcome: Outcome, items: list[ListedItem], why: Answer | None, said: list[str]) -> Preview:
+        strangers = await self._rank(self._options, user_id=None) if self._user_id else None
+        outcome = await self._rank(self._options, self._user_id, explain=True)
         reply: Preview = {
-            "items": items,
+            "items": items_of(outcome.arranged, outcome.draft),
             "strategy": outcome.arranged.strategy,
             "model_version": outcome.draft.question.user.loaded_model.version,
-            "options": self.options.model_dump(mode="json", exclude_unset=True),
-            "warnings": said,
-            "user_known": self.known_user is not None if self.asked.user_id else None,
+            "options": self._options.model_dump(mode="json", exclude_unset=True),
+            "warnings": self._warnings(outcome, strangers),
+            "why": await self._why(outcome),
+            "user_known": self._user_id is not None if self._asked.user_id and not self._is_withheld else None,
+            "withheld": self._is_withheld,
             "experiment": self._running.name if self._running else None,
             "variant": self._given.name if self._given else None,
-            "why": why,
-            "withheld": None,
         }
+        reply["warnings"] += await self._likenesses(outcome)
         return {**reply, "stale": True} if outcome.is_stale else reply
 
-    def _others(self) -> list[tuple[str, PlacementOptions]]:
-        others = self.asked.other_variants
-        return [(f"“{other.name}”" if other.name else "another variant", other.over(self._base)) for other in others]
+    async def _rank(self, options: PlacementOptions, user_id: str | None, explain: bool = False) -> _Outcome:
+        asked = self._asked.model_copy(update={"user_id": user_id})
+        return await _rank(self._recommender, options, asked, self._now, explain)
+
+    async def _why(self, outcome: _Outcome) -> Answer | None:
+        if not (item_id := self._asked.why):
+            return None
+        why = await absence.explain(outcome.draft, outcome.arranged, self._memory, item_id, self._now)
+        if self._is_withheld and why["code"] not in get_args(Rule):
+            why["text"] = f"For a stranger: {why['text']}"
+        return why
+
+    def _warnings(self, outcome: _Outcome, strangers: _Outcome | None) -> list[str]:
+        draft = outcome.draft
+        said = [*draft.question.plan.warnings, *([] if len(draft.question.about) else warnings.idle(self._options))]
+        named = dict.fromkeys(filter(None, [self._asked.item_id, *self._asked.history]))
+        said += [f"No item has the id {one!r}." for one in named if one not in draft.catalogue][: warnings.MAX_WARNINGS]
+        said += filter(None, [absence.stand_in(draft)])
+        if not outcome.rows:
+            said.append(_emptiness(draft, "The list is empty"))
+        elif strangers and not strangers.rows:
+            said.append(_emptiness(strangers.draft, "Unlike this one, a new shopper gets an empty list"))
+        return said
+
+    async def _likenesses(self, outcome: _Outcome) -> list[str]:
+        said = []
+        for other in self._asked.other_variants:
+            name, options = f"“{other.name}”" if other.name else "another variant", other.over(self._base)
+            if _are_alike(self._options, options):
+                said.append(f"It does not differ from {name}.")
+            elif outcome.rows == (await self._rank(options, self._user_id)).rows:
+                said.append(f"It gives the same list as {name} here. Try another shopper or product.")
+        return said
 
 
 async def variant_warnings(recommender: Recommender, base: PlacementOptions, variants: Sequence[Variant]) -> list[str]:
@@ -190,14 +176,14 @@ def _own_options(moment: Moment, asked: PreviewRequest) -> PlacementOptions:
 
 async def _rank(
     recommender: Recommender, options: PlacementOptions, asked: PreviewRequest, now: int, explain: bool = False
-) -> Outcome:
+) -> _Outcome:
     # A draft counts ages back from the clock, so the way from there to `now` is taken off them.
     ahead = (now - times.now()) / times.SECOND
     ages = {name: getattr(options, name) for name in ("max_age", "exclude_shown_within")}
     shifted = {name: age - ahead for name, age in ages.items() if age is not None}
     own = ListOptions.model_construct(item_id=asked.item_id, explain=explain, **shifted).over(options)
     draft, is_stale = await recommender.draft(Request(asked.user_id, [own], Visitor(history=asked.history), at=now))
-    return Outcome(draft, rank_lists([draft])[0], is_stale)
+    return _Outcome(draft, rank_lists([draft])[0], is_stale)
 
 
 def _are_alike(one: PlacementOptions, other: PlacementOptions) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from app.errors import OverloadedError, QueryError, UnavailableError
 from app.lists.arrange import EXPLORE, PINNED, SOURCES, Arranged, Places
 from app.lists.draft import Draft
-from app.lists.shapes import ListedItem, UnscoredItem
+from app.lists.shapes import ListedItem
 from app.lists.shelf import Shelf
 from app.ranking.data.events import NO_ROWS
 from app.ranking.signals.signal import Reason
@@ -33,7 +33,7 @@ def items_of(arranged: Arranged, draft: Draft) -> list[ListedItem]:
     return items
 
 
-async def add_details(items: Sequence[UnscoredItem], database: AsyncDatabase | None) -> bool:
+async def add_details(items: Sequence[ListedItem], database: AsyncDatabase | None) -> bool:
     """Titles stay in the database. While it is away this gives False, and lists go out without them."""
     with suppress(UnavailableError, QueryError, OverloadedError):
         if database:

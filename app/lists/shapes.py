@@ -18,17 +18,14 @@ class Cause(TypedDict):
     item_ids: NotRequired[list[str]]
 
 
-class UnscoredItem(TypedDict):
+class ListedItem(TypedDict):
     item_id: str
     family: NotRequired[str]
+    score: float
     reason: NotRequired[Cause]
     title: NotRequired[str | None]
     categories: NotRequired[list[str]]
     attributes: NotRequired[dict[str, Any]]
-
-
-class ListedItem(UnscoredItem):
-    score: float
     parts: NotRequired[dict[str, float]]
     because: NotRequired[list[Reason]]
     lowered_by: NotRequired[list[str]]

@@ -142,6 +142,7 @@ _FORMAT_4 = _FORMAT_3.without("logins").extended(
         "links": _columns("digest", "time", "is_login", "user_key", "erased_at", "is_repeat", "order_digest"),
         "ties": _columns("digest", "other", "user_key"),
         "other_buyers": _columns("order_id", "digest"),
+        "open_users": _columns("user_key", until=_TIME),
         "placements": _columns("public"),
         "experiments": _columns(bases=_JSON),
         "participants": _columns("tier"),

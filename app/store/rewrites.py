@@ -17,12 +17,11 @@ from app.store.books import participants
 from app.store.events import counts, keys
 from app.store.items import families
 from app.store.orders import orders
-from app.store.shelves import allowances
 from app.store.sql import bulk, leases, tables
 from app.store.sql.database import PAUSE_SECONDS, Database, Transaction
 from app.store.sql.head import read_head
 from app.store.sql.tables import event_types, events, users
-from app.store.users import links
+from app.store.users import links, open_users
 
 # A user who was merged away has no id either, but their factors were not reset at that moment.
 IS_ERASED = users.c.id.is_(None) & (users.c.reset_at == users.c.rewritten_at)
@@ -215,4 +214,4 @@ def mark_users(transaction: Transaction, user_keys: Collection[int], reset: bool
         statement = update(users).where(bulk.one_of(users.c.key)).values(values | forgotten)
         transaction.connection.execute(statement, bulk.values_parameter(user_keys))
         if forget:
-            allowances.remove(transaction, user_keys)
+            open_users.remove(transaction, user_keys)

@@ -26,11 +26,17 @@ def page(tab):
 
 
 @pytest.fixture
-def page_with_clock(tab):
-    """A tab of its own, in which `page.clock` can skip ahead."""
-    with closing(tab.context.browser.new_page()) as own, watched(own):
-        own.clock.install()
+def other_page(browser):
+    """A tab of its own, which shares no key with `page`."""
+    with closing(browser.new_page()) as own, watched(own):
         yield own
+
+
+@pytest.fixture
+def page_with_clock(other_page):
+    """`page.clock` can skip ahead in it."""
+    other_page.clock.install()
+    return other_page
 
 
 @pytest.fixture(scope="package")

@@ -1,9 +1,7 @@
-import re
-
 from playwright.sync_api import expect
 
-from tests.dashboard.shelves import field, save, stock, store, stored
-from tests.dashboard.site import Site, figure, panel, titles, wait_for_all_parts
+from tests.dashboard.shelves import field, save, stock, stored
+from tests.dashboard.site import Site, figure, panel, press, titles, wait_for_all_parts
 
 ADMIN_KEY = "clé-管理"
 
@@ -61,53 +59,48 @@ def test_merchandisers_key_opens_their_pages_and_none_asks_for_more(page, rather
         site.visit(page, name, **query)
         wait_for_all_parts(page)
 
-    site.like("ana", "jug")
-    pins = [{"item_id": "mug", "position": 1}, {"item_id": "rake", "position": 2}]
-    store(site, strategy="recent", k=2, fallback="newest", pin=pins)
-    site.visit(page, "placements", id="home", user="ana")
-    shown = panel(page, "Preview")
-    expect(shown).to_contain_text("it needs the admin key or a test account")
-    expect(shown.locator(".notice.warn")).to_have_text(
-        ["The pin of Rake (rake) does not show. It has been taken off all shelves."]
-    )
-    expect(titles(page, "Preview")).to_have_count(0)
-    field(page, "Shows").select_option(label="New arrivals")
-    expect(titles(page, "Preview").first).to_have_text("Mug")
-    expect(shown).not_to_contain_text("Jug")
-    expect(shown.get_by_label("Show the parts of each score")).to_be_hidden()
-    field(page, "For the user").fill("")
-    expect(shown.get_by_label("Show the parts of each score")).to_be_visible()
-    save(page)
-
-    site.like("ben", "jug", type="dislike")
-    site.like("ben", "mug")
-    store(site, k=1, include_seen=True)
-    site.visit(page, "placements", id="home", user="ben")
-    page.reload()
-    expect(shown.locator("ol > li")).to_have_text(["Only the admin key names this product."])
-
     site.visit(page, "users", id="ana")
     expect(page.get_by_role("heading", level=1)).to_have_text("This page needs the admin key")
 
 
-def test_a_used_up_allowance_is_told_in_the_preview_and_the_form_still_saves(page, rather_on_sqlite):
-    site = Site(rather_on_sqlite, admin_key="admin-key", merchandiser_key="shelf-key", preview_allowance=2)
+def test_an_admin_opens_a_user_to_the_merchandiser_and_closes_them_again(page, other_page, rather_on_sqlite):
+    site = Site(rather_on_sqlite, admin_key="admin-key", merchandiser_key="shelf-key")
     site.headers["Authorization"] = "Bearer admin-key"
-    stock(site)
-    site.like("ana", "jug")
-    site.visit(page, "placements", id="home", user="ana")
-    field(page, "Key").fill("shelf-key")
-    page.keyboard.press("Enter")
-    expect(titles(page, "Preview").first).to_be_visible()
-    expect(panel(page, "Preview")).to_contain_text("This key has 0 looks left at this shopper.")
+    stock(site, k=2)
+    site.like("ana/1", "jug")
 
-    field(page, "Number of items").fill("1")
-    expect(panel(page, "Preview")).to_contain_text(re.compile(r"used up until \w{3} \d+.*Try a stranger"))
-    save(page)
-    assert stored(site)["k"] == 1
-    field(page, "For the user").fill("")
-    expect(titles(page, "Preview")).to_have_count(1)
+    def enter(tab, key):
+        field(tab, "Key").fill(key)
+        tab.keyboard.press("Enter")
 
-    site.like("ben", "jug")
-    site.visit(page, "items", id="jug", user="ben")
-    expect(panel(page, "Why is it not on a shelf?")).to_contain_text("This key has 0 looks left at this shopper.")
+    site.visit(page, "items", id="jug", user="ana/1")
+    enter(page, "shelf-key")
+    answers = panel(page, "Why is it not on a shelf?")
+    expect(answers).to_contain_text("This user is not open to your key, so these are a stranger's shelves.")
+    expect(answers.get_by_role("listitem")).to_have_text(["homeFor a stranger: It is here, at place 2."])
+    answers.get_by_role("link", name="home").click()
+    expect(titles(page, "Preview")).to_have_text(["Rake", "Jug"])
+    link = panel(page, "Preview").get_by_role("link", name="this user's page")
+
+    admin = other_page
+    admin.goto(link.evaluate("link => link.href"))
+    enter(admin, "admin-key")
+    state = panel(admin, "Open to the merchandiser")
+    press(admin, "Open for a week")
+    expect(state).to_contain_text("Open until")
+    press(admin, "Keep open as a test account")
+    expect(state).to_contain_text("Open as a test account.")
+    site.visit(admin, "users")
+    expect(state.get_by_role("listitem")).to_have_text(["ana/1as a test account"])
+
+    page.reload()
+    expect(titles(page, "Preview")).to_have_text(["Rake", "Mug"])
+    expect(panel(page, "Preview")).to_contain_text("This shopper has seen or bought it already.")
+    field(page, "For the user").focus()
+    expect(panel(page, "Preview").locator("datalist option")).to_have_attribute("value", "ana/1")
+
+    state.get_by_role("link").click()
+    press(admin, "Close")
+    expect(state).to_contain_text("Closed.")
+    page.reload()
+    expect(link).to_be_visible()

@@ -36,6 +36,22 @@ def test_preview_is_for_any_date_and_says_why_a_product_is_missing(page, small):
     expect(titles(page, "Preview")).to_have_text(["Tent", "Rake"])
 
 
+def test_preview_is_for_a_made_up_shopper_who_stays_in_the_address(page, small):
+    store(small, strategy="recent")
+    edit(page, small)
+    for item_id in "mug", "tent":
+        press(page, "Add viewed product")
+        page.keyboard.type(item_id)
+        page.keyboard.press("Enter")
+        expect(titles(page, "Preview").first).to_have_text(item_id.title())
+    page.reload()
+    expect(titles(page, "Preview")).to_have_text(["Tent", "Mug"])
+    page.get_by_role("button", name="Remove viewed product").first.click()
+    expect(titles(page, "Preview")).to_have_text(["Tent"])
+    press(page, "Clear")
+    expect(titles(page, "Preview")).to_have_count(0)
+
+
 def test_preview_warns_of_an_unknown_value_an_unknown_user_and_an_unfinished_field(page, small):
     edit(page, small)
     press(panel(page, "Filters").get_by_role("group", name="Only these categories"), "Add category")

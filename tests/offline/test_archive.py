@@ -24,6 +24,7 @@ from app.store.shelves import placements
 from app.store.sql import tables
 from app.store.sql.head import read_head
 from app.store.training import blobs, models
+from app.store.users import open_users
 from tests.releases import samples
 
 FORMULA = '=HYPERLINK("x")'
@@ -32,7 +33,7 @@ AWKWARD |= {"timestamp": "0001-01-01T00:00:00.000001Z", "attributes": {"n": 2**7
 MUG = {"item_id": "mug", "title": "Mug", "categories": ["a", "b"], "available": False, "expires_at": 1.5}
 MUG |= {"attributes": {"price": 9.5}, "vector": [0.1, -1e-40, 3]}
 # Leases and stamps belong to one database and its running processes. The head and the chunks travel in other forms.
-STAYING = {"leases", "commits", "head", "chunks", "flushes", "departures", "pulls", "allowances"}
+STAYING = {"leases", "commits", "head", "chunks", "flushes", "departures", "pulls"}
 TRAVELLING = tables.metadata.tables.keys() - STAYING
 
 
@@ -56,6 +57,7 @@ def fill(log_file, monkeypatch):
             apply_now(
                 database, Change(users=[UserPatch(user_id="007", attributes=AWKWARD["attributes"], mute=['é="x'])])
             )
+            database.write(open_users.save, "007", until=2**52, now=0)
             database.write(placements.save, placements.StoredPlacement("home", FORMULA, '{"k":3}'))
             if trained:
                 source.run("train")

@@ -50,6 +50,7 @@ def add_dashboard(app: FastAPI) -> None:
         """So that the page offers nothing that the settings rule out."""
         access = {
             "has_admin_key": bool(settings.admin_key or settings.merchandiser_key),
+            "has_merchandiser_key": bool(settings.merchandiser_key),
             "has_storefront": bool(settings.storefront_origins),
             "image_hosts": image_hosts,
             "banner": settings.banner,

@@ -14,7 +14,7 @@ from app.api.encoder_status import TextEncoder, read_encoder_status
 from app.api.http.caller import Role, allow
 from app.api.http.routing import Service, ServiceInAnyState, new_router
 from app.api.pull_status import CataloguePull, read_pull_status
-from app.api.status import ProcessStatus, read_deployment_status, read_preview_warnings
+from app.api.status import ProcessStatus, read_deployment_status
 from app.domain.vocabulary import Meaning
 from app.errors import QueryError, UnavailableError
 from app.replica.coverage import commonest_uncatalogued, share_covered
@@ -105,8 +105,7 @@ async def read_status(request: Request, service: Service) -> Status:
     encoder_warnings = [encoder["problem"]] if encoder and encoder["problem"] else []
     loaded_model = service.follower.loaded_model
     notes = loaded_model.stored.report["notes"] if loaded_model.stored else []
-    preview_warnings = await service.database.read(read_preview_warnings, settings.preview_users)
-    access_warnings = [*request.state.storefront.votes.warnings, *service.refusals.values(), *preview_warnings]
+    access_warnings = [*request.state.storefront.votes.warnings, *service.refusals.values()]
     storefront = OpenStorefront(origins=sorted(settings.storefront_origins), logins=bool(settings.storefront_secret))
     return {
         "interactions": sum(status.event_counts.values()),

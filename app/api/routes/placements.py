@@ -9,15 +9,16 @@ from typing_extensions import TypedDict
 from app.api.http import versions
 from app.api.http.caller import Role, allow
 from app.api.http.routing import Caller, Service, new_router
+from app.domain import times
 from app.domain.items import Text
 from app.domain.values import Id, Strict
 from app.errors import InvalidError
 from app.lists.options import PlacementOptions
 from app.lists.preview import Preview, Previewer, PreviewRequest
 from app.lists.reply import add_details
-from app.lists.withholding import preview_without_history
 from app.store.shelves import placements
 from app.store.shelves.placements import StoredPlacement
+from app.store.users import open_users
 
 router = new_router("Placements")
 
@@ -83,12 +84,12 @@ async def delete_placement(name: Id, service: Service, request: Request) -> None
 async def post_preview(body: PreviewRequest, service: Service, caller: Caller) -> Preview:
     """The list that a placement or unsaved options would give, and why a product is not in it. It counts nowhere."""
     moment = await service.follower.catch_up({body.user_id} if body.user_id else ())
-    previewer, settings = Previewer(service.recommender, moment, body), service.settings
-    if caller.has(Role.ADMIN_KEY) or not previewer.known_user or previewer.known_user in settings.preview_users:
-        reply = await previewer.preview()
-    else:
-        reply = await preview_without_history(previewer, service.database, settings.preview_allowance)
-    has_details = await add_details(list(filter(None, reply["items"])), None if moment.is_stale else service.database)
+    is_withheld = False
+    if body.user_id and not caller.has(Role.ADMIN_KEY):
+        user_key = history.key if (history := moment.histories.get(body.user_id)) is not None else None
+        is_withheld = not await service.database.read(open_users.has, user_key, times.now())
+    reply = await Previewer(service.recommender, moment, body, is_withheld).preview()
+    has_details = await add_details(reply["items"], None if moment.is_stale else service.database)
     return reply if has_details else {**reply, "stale": True}
 
 

@@ -408,15 +408,12 @@ runs = Table(
     Index("runs_by_state", "state", "id"),
 )
 
-# What previews have told the merchandiser's key of each user.
-allowances = Table(
-    "allowances",
+# Whose shelves the merchandiser's key may preview. With no `until`, a user stays open until an admin closes them.
+open_users = Table(
+    "open_users",
     metadata,
     Column("user_key", Integer, primary_key=True, autoincrement=False),
-    Column("renews_at", BigInteger, nullable=False),
-    Column("look_count", Integer, nullable=False),
-    Column("looks", JSON, nullable=False),
-    Column("far_places", JSON, nullable=False),
+    Column("until", BigInteger),
 )
 
 leases = Table(

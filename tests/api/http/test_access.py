@@ -29,6 +29,7 @@ MERCHANDISING = {
     *(f"{method} /{kind}/1" for method in ("GET", "PUT", "DELETE") for kind in ("placements", "experiments")),
     "POST /experiments/1/stop",
     "POST /previews",
+    "GET /open-users",
     "PATCH /items/1",
 }
 ADMIN_ONLY = {
@@ -36,6 +37,8 @@ ADMIN_ONLY = {
     *(f"GET /{path}" for path in ("users", "orders/1", "status", "activity", "metrics")),
     *(f"GET /{kind}{one}" for kind in ("trainings", "models") for one in ("", "/1")),
     "DELETE /users/1",
+    "PUT /open-users/1",
+    "DELETE /open-users/1",
     "POST /trainings",
     "POST /models/1/activate",
     "DELETE /models/pin",

@@ -13,7 +13,8 @@ import { heading, notice, panel, remark, sentences } from "../shared/widgets.js"
 import { inPagesWords } from "../panels/api-words.js";
 import { describeOptions, describeShelf, readTitles } from "../panels/option-words.js";
 import { optionsForm, readKnown } from "../panels/options-form.js";
-import { preview, subject } from "../panels/preview.js";
+import { preview } from "../panels/preview.js";
+import { subject } from "../panels/subject.js";
 import { experimentLink, runningOn } from "../panels/running.js";
 
 const { b, bdi, div, label, option, p, select, span } = html;

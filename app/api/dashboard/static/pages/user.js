@@ -10,6 +10,7 @@ import { comparison } from "../panels/comparison.js";
 import { userHistory } from "../panels/history.js";
 import { spaceHint } from "../panels/ids.js";
 import { marginSpread } from "../panels/margins.js";
+import { opening } from "../panels/opening.js";
 import { userOrders } from "../panels/orders.js";
 import { recommendations } from "../panels/recommendations.js";
 import { userLookup } from "./users.js";
@@ -28,6 +29,7 @@ export function userPage(id) {
   return [
     top,
     profile(id),
+    opening(id),
     beside(
       "wide-last",
       panel("History", "Newest first.", userHistory(id)),

@@ -5,6 +5,7 @@ import { get } from "../shared/api.js";
 import { html } from "../shared/dom.js";
 import { live } from "../shared/live.js";
 import { heading, nothing, panel } from "../shared/widgets.js";
+import { openUsers } from "../panels/opening.js";
 
 const { a, bdi, button, form, input, li, ul } = html;
 
@@ -17,6 +18,7 @@ export function usersPage() {
   return [
     heading("Users", "See what anyone is offered, and why.", userLookup()),
     panel("Recently active", null, recent),
+    openUsers(),
   ];
 }
 

@@ -3,7 +3,7 @@
 import { fill, html } from "../shared/dom.js";
 import { session } from "../shared/session.js";
 import { notice, panel } from "../shared/widgets.js";
-import { subject } from "./preview.js";
+import { subject } from "./subject.js";
 
 const { button, details, div, p, pre, summary } = html;
 
@@ -37,12 +37,12 @@ function shelfMarkup(name, { strategy, fallback, same, different }) {
 }
 
 function curl(placement) {
-  const { user_id, item_id } = subject();
+  const { user_id, item_id, history } = subject();
   const quoted = (text) => `'${text.replaceAll("'", String.raw`'\''`)}'`;
   return [
     `curl ${quoted(new URL("recommendations", location).href)}`,
     `-H "Authorization: Bearer $RATHER_API_KEY"`,
-    `--json ${quoted(JSON.stringify({ placement, user_id, item_id }))}`,
+    `--json ${quoted(JSON.stringify({ placement, user_id, item_id, history }))}`,
   ].join(" \\\n  ");
 }
 

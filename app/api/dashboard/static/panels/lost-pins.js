@@ -7,8 +7,8 @@ import { inPagesWords } from "./api-words.js";
 
 // Each takes a request of its own.
 const MOST_CHECKED = 10;
-// The preview has its own words for the last three.
-const HARMLESS = ["listed", "other_variant", "asked_about", "hidden", "unknown", "withheld"];
+// The preview has its own words for the last two.
+const HARMLESS = ["listed", "other_variant", "asked_about", "hidden", "unknown"];
 
 /** For the preview that was `asked`, and gave `items`. A pin that has yet to start is tried on its first day. */
 export async function pinWarnings(asked, { items, options }) {

@@ -1,31 +1,24 @@
 // The list that unsaved options would give, for any user, product and date, and why a product is not in it.
 
-import { currentParameters, remember } from "../shared/address.js";
+import { currentParameters } from "../shared/address.js";
 import { call, isId } from "../shared/api.js";
-import { findItem, readItem } from "../shared/catalogue.js";
+import { readItem } from "../shared/catalogue.js";
 import { fill, html } from "../shared/dom.js";
-import { moment, text } from "../shared/fields.js";
 import { count } from "../shared/format.js";
 import { live } from "../shared/live.js";
 import { complaintsIn, nameOf } from "../shared/marks.js";
-import { picker } from "../shared/picker.js";
 import { picture, pictureHint } from "../shared/pictures.js";
 import { badge, fullLink, itemLine, nothing, panel, remark, staleNotice, titleOf } from "../shared/widgets.js";
-import { allowanceNote } from "./allowance.js";
 import { blockSwitch } from "./blocking.js";
 import { inPagesWords } from "./api-words.js";
 import { pinWarnings } from "./lost-pins.js";
+import { closedNotice } from "./opening.js";
 import { keyOfParts, partsLine } from "./parts.js";
+import { subject, subjectFields } from "./subject.js";
 
 const { aside, bdi, button, div, input, label, li, ol, p, span } = html;
 
 const TYPING_PAUSE_SECONDS = 0.25;
-
-/** Whom and what the preview is for, in the API's names. */
-export function subject() {
-  const { user, item, at } = currentParameters();
-  return { user_id: user, item_id: item, at: Date.parse(at) ? at : undefined };
-}
 
 /**
  * An element that stays in view beside `form`. It has a `refreshSoon()` for when that has changed, and a `shortcut` to
@@ -43,14 +36,13 @@ export function preview(form, request, chooser) {
     const asked = { ...request(), ...subject(), why };
     if (user && !isId(user)) return { items: [], warnings: ["No user can have this id."], unfinished };
     const [reply, sought] = await Promise.all([call("POST", "previews", asked).catch(asWarning), why && readItem(why)]);
-    const named = { ...reply, items: reply.items.filter(Boolean) };
-    return { ...named, places: reply.items, sought, unfinished, lostPins: await pinWarnings(asked, named) };
+    return { ...reply, user, sought, unfinished, lostPins: await pinWarnings(asked, reply) };
   }
 
   function render(reply) {
     const warnings = warningsOf(reply);
-    const rows = (reply.places ?? []).map(row);
-    const first = reply.items.map(titleOf).join(", ") || (reply.withheld ? "Not shown for a user" : "Empty");
+    const rows = reply.items.map(row);
+    const first = [reply.withheld && "A stranger's: ", reply.items.map(titleOf).join(", ") || "Empty"];
     fill(glimpse, warnings.length > 0 && badge(count(warnings.length, "warning"), "warn"), " ", first);
     // On a phone, the answer to a new question would lie below the edge of the screen.
     if (reply.why?.item_id !== answered) {
@@ -59,13 +51,12 @@ export function preview(form, request, chooser) {
     answered = reply.why?.item_id;
     scores.hidden = !reply.items.some((item) => item.parts);
     return [
+      reply.withheld && closedNotice(reply.user, "this is a stranger's list"),
       reply.why && answer(reply, blocking),
       staleNotice(reply),
-      allowanceNote(reply),
       warnings.map((warning) => remark("warn", warning)),
       reply.experiment && !request().variant && variantNote(reply),
-      rows.length ? ol({ class: "rows ranked" }, rows) : !reply.withheld && nothing("Nothing to list."),
-      reply.withheld && reply.withheld !== reply.why?.text && remark("", inPagesWords(reply.withheld)),
+      rows.length ? ol({ class: "rows ranked" }, rows) : nothing("Nothing to list."),
       pictureHint(reply.items),
       keyOfParts(reply.items),
     ];
@@ -84,43 +75,13 @@ export function preview(form, request, chooser) {
   form.addEventListener("focusin", () => (handle.ariaExpanded = false));
   const scores = label({ class: "toggle scores" }, input({ type: "checkbox" }), "Show the parts of each score");
   const about = "Of the form as it stands, saved or not.";
-  const content = panel("Preview", about, chooser, questions(refreshSoon), list, scores);
+  const content = panel("Preview", about, chooser, subjectFields(refreshSoon), list, scores);
   function enter() {
     handle.ariaExpanded = true;
     content.querySelector("select, input").focus();
   }
   const shortcut = button({ class: "skip", onclick: enter }, "Skip to the preview");
   return Object.assign(aside({ class: "preview" }, handle, content), { refreshSoon, shortcut });
-}
-
-function questions(onChange) {
-  const element = div({ class: "fields subject" });
-  const choose = (changes) => {
-    remember(changes);
-    onChange();
-  };
-  const itemField = (name, key) => {
-    const chosen = currentParameters()[key];
-    // The API is asked about an unknown id too, so that no answer about the last product stays on show.
-    const unknown = (item_id) => ({ item_id });
-    const draw = (item) => picker(name, item, (found) => choose({ [key]: found?.item_id }), unknown);
-    return chosen ? live(async () => (await findItem(chosen)) ?? unknown(chosen), draw) : draw(null);
-  };
-  const clear = button({ onclick: () => draw({ user: null, item: null, at: null, why: null }) }, "Clear");
-
-  function draw(changes) {
-    if (changes) choose(changes);
-    const [user, date] = [
-      text("For the user", subject().user_id, null, "A stranger"),
-      moment("On the date", subject().at),
-    ];
-    user.addEventListener("input", () => choose({ user: user.read() }));
-    date.addEventListener("input", () => choose({ at: date.read() }));
-    const why = itemField("Why is this product not here?", "why");
-    return fill(element, user, itemField("On the page of", "item"), date, why, clear);
-  }
-
-  return draw();
 }
 
 function asWarning(error) {
@@ -155,7 +116,6 @@ function variantNote({ experiment, variant, items }) {
 }
 
 function row(item) {
-  if (!item) return li(p({ class: "grows muted" }, "Only the admin key names this product."));
   const reasons = div({ class: "reasons muted" }, p(item.reason.text), partsLine(item));
   return li(picture(item), div({ class: "grows" }, itemLine(item), reasons), span({ class: "muted id" }, item.item_id));
 }

@@ -5,8 +5,8 @@ import { call, get, isId } from "../shared/api.js";
 import { html } from "../shared/dom.js";
 import { listing } from "../shared/listing.js";
 import { badge, nothing, notice, panel } from "../shared/widgets.js";
-import { allowanceNote } from "./allowance.js";
 import { inPagesWords } from "./api-words.js";
+import { closedNotice } from "./opening.js";
 
 const { a, bdi, button, div, form, input, li, p, ul } = html;
 
@@ -19,8 +19,8 @@ export function shelfAnswers({ item_id }) {
     const { placements } = await get("placements");
     const ask = async ({ name }) => {
       const asked = { placement: name, why: item_id, user_id: user && isId(user) ? user : undefined };
-      const { why, user_known, variant, looks_left } = await call("POST", "previews", asked);
-      return { name, why, variant, looks_left, isUnknown: Boolean(user) && !user_known };
+      const { why, user_known, variant, withheld } = await call("POST", "previews", asked);
+      return { name, why, variant, withheld, isUnknown: Boolean(user) && !user_known && !withheld };
     };
     return { user, answers: await Promise.all(placements.slice(0, length).map(ask)), more: placements.length > length };
   }
@@ -29,7 +29,7 @@ export function shelfAnswers({ item_id }) {
     if (!answers.length) return nothing("There is no placement yet.");
     return [
       answers[0].isUnknown && notice("warn", "This user is unknown, so these are a stranger's shelves. Check the id."),
-      allowanceNote(...answers),
+      answers[0].withheld && closedNotice(user, "these are a stranger's shelves"),
       ul(
         { class: "rows" },
         answers.map((answer) => row(answer, user)),
@@ -57,8 +57,9 @@ export function shelfAnswers({ item_id }) {
   );
 }
 
-function row({ name, why, variant }, user) {
+function row({ name, why, variant, withheld }, user) {
   const link = a({ href: address("placements", { id: name, user, why: why.item_id }) }, bdi(name));
   const text = [inPagesWords(why.text), variant && ` This user has the variant “${variant}”.`];
-  return li(div(link, p({ class: "muted" }, text)), why.code === "listed" && badge(`place ${why.place}`, "good"));
+  const place = why.code === "listed" && !withheld && badge(`place ${why.place}`, "good");
+  return li(div(link, p({ class: "muted" }, text)), place);
 }

@@ -1,0 +1,51 @@
+// Opening users to the merchandiser's key, and what that key is told about the others.
+
+import { actions } from "../shared/actions.js";
+import { address } from "../shared/address.js";
+import { get, path } from "../shared/api.js";
+import { html } from "../shared/dom.js";
+import { dayAndTime } from "../shared/format.js";
+import { live } from "../shared/live.js";
+import { session } from "../shared/session.js";
+import { notice, nothing, panel } from "../shared/widgets.js";
+
+const { a, bdi, div, li, p, ul } = html;
+
+const TITLE = "Open to the merchandiser";
+const ABOUT = "That key previews the shelves of open users alone. It can learn from them what they have chosen.";
+const NOBODY = "Nobody is open. Look up a user to open them.";
+
+/** On a user's page. */
+export function opening(id) {
+  const route = path`open-users/${id}`;
+  const { button, refusal } = actions(() => state.refresh());
+  const load = async () => (await get("open-users")).users.find(({ user_id }) => user_id === id) ?? null;
+  const render = (user) => [
+    p({ role: "status" }, user ? `Open ${extent(user)}.` : "Closed."),
+    div(
+      { class: "action" },
+      button(user ? "Close" : "Open for a week", user ? "DELETE" : "PUT", route, { id: "opening" }),
+      user?.until !== null && button("Keep open as a test account", "PUT", route, {}, () => ({ days: null })),
+    ),
+  ];
+  const state = session.has_merchandiser_key && live(load, render);
+  return state && panel(TITLE, ABOUT, state, refusal);
+}
+
+export function openUsers() {
+  const link = (user) => a({ href: address("users", { id: user.user_id }) }, bdi(user.user_id));
+  const row = (user) => li(link(user), p({ class: "muted" }, extent(user)));
+  const render = ({ users }) => (users.length ? ul({ class: "rows" }, users.map(row)) : nothing(NOBODY));
+  const load = () => get("open-users");
+  return session.has_merchandiser_key && panel(TITLE, ABOUT, live(load, render));
+}
+
+/** `shown` is what stands in for the user's own, such as "this is a stranger's list". */
+export function closedNotice(id, shown) {
+  const link = a({ href: address("users", { id }) }, "this user's page");
+  return notice("warn", `This user is not open to your key, so ${shown}. An admin can open them on `, link, ".");
+}
+
+function extent({ until }) {
+  return until ? `until ${dayAndTime(until)}` : "as a test account";
+}
