@@ -125,7 +125,7 @@ class Previewer:
             return None
         why = await absence.explain(outcome.draft, outcome.arranged, self._memory, item_id, self._now)
         if self._is_withheld and why["code"] not in get_args(Rule):
-            why["text"] = f"For a stranger: {why['text']}"
+            why["text"] = f"For a stranger, {why['text'][0].lower()}{why['text'][1:]}"
         return why
 
     def _warnings(self, outcome: _Outcome, strangers: _Outcome | None) -> list[str]:

@@ -77,15 +77,15 @@ def test_an_admin_opens_a_user_to_the_merchandiser_and_closes_them_again(page, o
     enter(page, "shelf-key")
     answers = panel(page, "Why is it not on a shelf?")
     expect(answers).to_contain_text("This user is not open to your key, so these are a stranger's shelves.")
-    expect(answers.get_by_role("listitem")).to_have_text(["homeFor a stranger: It is here, at place 2."])
+    expect(answers.get_by_role("listitem")).to_have_text(["homeFor a stranger, it is here, at place 2."])
     answers.get_by_role("link", name="home").click()
     expect(titles(page, "Preview")).to_have_text(["Rake", "Jug"])
-    link = panel(page, "Preview").get_by_role("link", name="this user's page")
+    link = panel(page, "Preview").get_by_role("link", name="the link to their page")
 
     admin = other_page
     admin.goto(link.evaluate("link => link.href"))
     enter(admin, "admin-key")
-    state = panel(admin, "Open to the merchandiser")
+    state = panel(admin, "The merchandiser's access")
     press(admin, "Open for a week")
     expect(state).to_contain_text("Open until")
     press(admin, "Keep open as a test account")

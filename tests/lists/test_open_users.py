@@ -72,7 +72,8 @@ def test_no_reply_for_a_closed_user_depends_on_what_they_did_or_on_whether_they_
         strangers = without_scores(preview(api, None, **asked))
         assert anas == nobodys
         assert anas | {"why": None} == strangers | {"why": None, "withheld": True}
-        assert anas["why"] | {"text": anas["why"]["text"].removeprefix("For a stranger: ")} == strangers["why"]
+        assert anas["why"] | {"text": ""} == strangers["why"] | {"text": ""}
+        assert anas["why"]["text"].endswith(strangers["why"]["text"][1:])
         told_apart += without_scores(preview(api, key=ADMIN, **asked))["items"] != anas["items"]
     assert told_apart > 30
 
@@ -80,7 +81,7 @@ def test_no_reply_for_a_closed_user_depends_on_what_they_did_or_on_whether_they_
 def test_why_for_a_closed_user_is_marked_as_a_strangers_unless_it_holds_for_everyone(api):
     api.call("POST", "/items", [{"item_id": "mug"}, {"item_id": "sold", "available": False}])
     api.like("ana", "mug")
-    assert preview(api, why="mug")["why"]["text"] == "For a stranger: It is here, at place 1."
+    assert preview(api, why="mug")["why"]["text"] == "For a stranger, it is here, at place 1."
     assert preview(api, why="sold")["why"]["text"] == "It is out of stock, or no longer sold."
 
 

@@ -11,8 +11,9 @@ import { notice, nothing, panel } from "../shared/widgets.js";
 
 const { a, bdi, div, li, p, ul } = html;
 
-const TITLE = "Open to the merchandiser";
-const ABOUT = "That key previews the shelves of open users alone. It can learn from them what they have chosen.";
+const TITLE = "The merchandiser's access";
+const ABOUT =
+  "Their key previews a user's shelves only while that user is open, and so learns what the user has chosen.";
 const NOBODY = "Nobody is open. Look up a user to open them.";
 
 /** On a user's page. */
@@ -42,8 +43,13 @@ export function openUsers() {
 
 /** `shown` is what stands in for the user's own, such as "this is a stranger's list". */
 export function closedNotice(id, shown) {
-  const link = a({ href: address("users", { id }) }, "this user's page");
-  return notice("warn", `This user is not open to your key, so ${shown}. An admin can open them on `, link, ".");
+  const link = a({ href: address("users", { id }) }, "the link to their page");
+  return notice(
+    "warn",
+    `This user is not open to your key, so ${shown}. To have them opened, send an admin `,
+    link,
+    ".",
+  );
 }
 
 function extent({ until }) {

@@ -68,7 +68,7 @@ function visit(choose) {
       };
       return field(picker("Viewed product", chosen, onChoice, unknown), () => chosen?.item_id);
     };
-    const viewed = several("Has just viewed", null, "viewed product", items, entry);
+    const viewed = several("Viewed products", null, "viewed product", items, entry);
     viewed.addEventListener("input", note);
     return viewed;
   }
