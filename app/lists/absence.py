@@ -72,15 +72,24 @@ async def explain(draft: Draft, arranged: Arranged, memory: Memory, item_id: str
 
 
 def stand_in(draft: Draft) -> str | None:
-    """Says so if the list is not its strategy's at all."""
+    """Says so if the list is not its strategy's at all, or not what a product's page would show."""
     options = draft.options
     if options.hidden:
         return None
+    question = draft.question
+    lacks_page = options.strategy in ("similar", "together") and question.item_id is None and not len(question.about)
+    cause = "No product's page is given" if lacks_page else f"“{options.strategy}” has nothing to list here"
     if options.strategy == "similar" and draft.shelf.strategy == "popular":
-        return "With no known product to be like, this shelf shows what is popular."
+        return f"{cause}, so this shelf shows what is popular."
     if draft.fallback and not draft.shelf.eligible().any():
-        return f"“{options.strategy}” has nothing to list here, so other products fill this shelf."
+        return f"{cause}, so other products fill this shelf."
+    if lacks_page and len(question.anchors):
+        return f"{cause}, so this shelf goes by what the shopper chose last."
     return None
+
+
+def run_on(opening: str, sentence: str) -> str:
+    return f"{opening}, {sentence[0].lower()}{sentence[1:]}"
 
 
 async def _cause(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int) -> _Cause:
@@ -182,10 +191,7 @@ def _by_rank(draft: Draft, rows: Rows) -> _Cause:
         return _Cause("not_in_strategy", "This shelf shows what is bought with the page's product, and none is given.")
     if options.strategy == "together":
         return _Cause("not_in_strategy", "This shelf shows only what is often bought with the product, and it is not.")
-    lack = (
-        "they have not" if len(question.user.records) or len(question.user.visit) else "a stranger has chosen nothing"
-    )
-    return _Cause("not_in_strategy", f"This shelf shows only what the shopper has chosen before, and {lack}.")
+    return _Cause("not_in_strategy", "This shelf shows only what the shopper has chosen before, and they have not.")
 
 
 def _with_pins(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:
@@ -194,8 +200,8 @@ def _with_pins(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:
     own = [pin for pin in draft.options.pin if _place(products.variants(catalogue.mentions([pin.item_id])), rows)]
     if later := [(pin.starts_at, pin.position) for pin in own if pin.starts_at is not None and pin.starts_at > now]:
         starts_at, position = min(later)
-        text = f"It is pinned to place {position} only from {times.in_words(starts_at)}. Without that pin: {cause.text}"
-        return _Cause("pinned_later", text, cause.place)
+        opening = f"It is pinned to place {position} only from {times.in_words(starts_at)}. Without that pin"
+        return _Cause("pinned_later", run_on(opening, cause.text), cause.place)
     if ends := [pin.ends_at for pin in own if pin.ends_at is not None and pin.ends_at <= now]:
         return cause._replace(text=f"Its pin ended on {times.in_words(max(ends))}. {cause.text}")
     return cause

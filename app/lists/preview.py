@@ -24,7 +24,7 @@ from app.replica.histories import History
 
 _NEEDS = {
     "together": "a product on the page that is bought with others, or a shopper who has chosen one",
-    "again": "a shopper who has chosen something before",
+    "again": "a user who has chosen something before this visit",
     "recent": "a shopper who has chosen something before",
 }
 
@@ -65,7 +65,7 @@ class Preview(TypedDict):
     """The one that this user gets, and the list shows."""
     why: Answer | None
     withheld: bool
-    """This key may not preview this user. The list and `why` are then a stranger's, in the user's variant."""
+    """This key may not preview this user, so the whole reply is a stranger's."""
     stale: NotRequired[bool]
 
 
@@ -81,11 +81,7 @@ class _Outcome(NamedTuple):
 
 
 class Previewer:
-    """For one request. `moment` has the user's history, and the items of a reply have yet to get their details.
-
-    An exact list tells what a user has met, by leaving it out. So where their history `is_withheld`, nothing is ranked
-    for them, and the reply does not even say whether they are known.
-    """
+    """For one request. `moment` has the user's history, and the items of a reply have yet to get their details."""
 
     def __init__(self, recommender: Recommender, moment: Moment, asked: PreviewRequest, is_withheld: bool) -> None:
         self._recommender, self._memory, self._asked = recommender, moment.memory, asked
@@ -96,7 +92,7 @@ class Previewer:
             self._given = assign(self._running, asked.user_id, history).variant
         self._options = overlay.over(self._base) if (overlay := asked.variant or self._given) else self._base
         self._is_withheld = is_withheld
-        self._user_id = None if is_withheld or history.key is None else asked.user_id
+        self._user_id = None if history.key is None else asked.user_id
 
     async def preview(self) -> Preview:
         strangers = await self._rank(self._options, user_id=None) if self._user_id else None
@@ -108,7 +104,7 @@ class Previewer:
             "options": self._options.model_dump(mode="json", exclude_unset=True),
             "warnings": self._warnings(outcome, strangers),
             "why": await self._why(outcome),
-            "user_known": self._user_id is not None if self._asked.user_id and not self._is_withheld else None,
+            "user_known": self._user_id is not None if self._asked.user_id else None,
             "withheld": self._is_withheld,
             "experiment": self._running.name if self._running else None,
             "variant": self._given.name if self._given else None,
@@ -124,8 +120,9 @@ class Previewer:
         if not (item_id := self._asked.why):
             return None
         why = await absence.explain(outcome.draft, outcome.arranged, self._memory, item_id, self._now)
-        if self._is_withheld and why["code"] not in get_args(Rule):
-            why["text"] = f"For a stranger, {why['text'][0].lower()}{why['text'][1:]}"
+        # The user's variant may have other rules.
+        if self._is_withheld and (self._running or why["code"] not in get_args(Rule)):
+            why["text"] = absence.run_on("For a stranger", why["text"])
         return why
 
     def _warnings(self, outcome: _Outcome, strangers: _Outcome | None) -> list[str]:

@@ -104,3 +104,5 @@ def test_an_admin_opens_a_user_to_the_merchandiser_and_closes_them_again(page, o
     expect(state).to_contain_text("Closed.")
     page.reload()
     expect(link).to_be_visible()
+    site.visit(admin, "users", id="anna")
+    expect(state).to_contain_text("Only a known user can be opened.")

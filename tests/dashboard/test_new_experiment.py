@@ -47,7 +47,7 @@ def test_variant_is_not_blamed_for_what_the_placement_itself_lacks(page, empty):
     stock(empty, strategy="together", fallback="newest").visit(page, "experiments", placement="home")
     field(page, "Number of items").fill("2")
     expect(panel(page, "Preview").locator(".notice.warn")).to_have_text(
-        ["“Bought together” has nothing to list here, so other products fill this shelf."]
+        ["No product's page is given, so other products fill this shelf."]
     )
     press(page, "Start")
 

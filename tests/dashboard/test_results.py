@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
+from app.domain import times
 from tests.dashboard.keyboard import press_by_keyboard
 from tests.dashboard.site import MARKUP, PHONE, Site, figure, panel, wait_for_all_parts
 
@@ -57,6 +58,18 @@ def test_any_dates_give_each_days_numbers_a_chart_of_them_all_and_an_address_to_
     expect(days.last.locator("td.number").first).to_have_text("0")
     points = panel(page, "Revenue").locator("polyline").first.get_attribute("points").split()
     assert (points[0], points[-1].split(",")[0]) == ("0,100", "100"), "it begins before the traffic did"
+
+
+def test_the_click_rates_line_breaks_at_days_with_no_lists(page, rather_on_sqlite, monkeypatch):
+    site, now = Site(rather_on_sqlite), times.now()
+    for days in 4, 3, 0:
+        monkeypatch.setattr(times, "now", lambda days=days: now - days * times.DAY)
+        site.read("/users/ana/recommendations")
+        site.read("/reports")
+    monkeypatch.undo()
+    site.visit(page, "results")
+    expect(panel(page, "Click rate").locator("polyline")).to_have_count(2)
+    expect(panel(page, "Clicks").locator("polyline")).to_have_count(1)
 
 
 def test_dates_that_make_no_period_are_marked(page, shop):

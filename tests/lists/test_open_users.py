@@ -85,16 +85,16 @@ def test_why_for_a_closed_user_is_marked_as_a_strangers_unless_it_holds_for_ever
     assert preview(api, why="sold")["why"]["text"] == "It is out of stock, or no longer sold."
 
 
-def test_a_closed_user_gets_a_strangers_list_in_their_own_variant(api):
+def test_a_closed_users_variant_is_not_told_and_no_rule_is_said_to_hold_for_it(api):
     api.call("POST", "/items", [{"item_id": "mug"}, {"item_id": "jug"}])
-    api.call("PUT", "/placements/home", {})
-    variants = [{"name": "a", "share": 0.5}, {"name": "b", "share": 0.5, "options": {"exclude": ["jug"]}}]
+    api.call("PUT", "/placements/home", {"options": {"exclude": ["jug"]}})
+    variants = [{"name": "a", "share": 0.5}, {"name": "b", "share": 0.5, "options": {"strategy": "newest"}}]
     api.call("PUT", "/experiments/test", {"placement": "home", "variants": variants})
-    api.send([{"user_id": user, "item_id": "mug"} for user in "stuvwxyz"])
-    replies = {user: preview(api, user, placement="home", why="jug") for user in "stuvwxyz"}
-    assert {(one["variant"], one["why"]["code"]) for one in replies.values()} == {("a", "listed"), ("b", "excluded")}
-    for user, reply in replies.items():
-        assert reply["variant"] == api.read(f"/users/{user}/recommendations?placement=home")["variant"]
+    api.like("ana", "mug")
+    reply = preview(api, placement="home", why="jug")
+    assert (reply["variant"], reply["why"]["text"]) == (None, "For a stranger, this shelf excludes it by name.")
+    api.call("PUT", "/open-users/ana")
+    assert preview(api, placement="home")["variant"] == api.read("/users/ana/recommendations?placement=home")["variant"]
 
 
 def test_an_open_user_is_previewed_as_served_by_every_replica_until_they_are_closed(rather):

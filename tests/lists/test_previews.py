@@ -118,7 +118,7 @@ def test_each_cause_of_an_absence_is_named(shop):
     shop.call("PATCH", "/users/ana", {"mute": ["brand=a"]})
     assert preview(shop, user_id="ana", why="4")["why"]["code"] == "muted"
     assert "none is given" in preview(shop, options={"strategy": "together"}, why="4")["why"]["text"]
-    assert "a stranger has" in preview(shop, options={"strategy": "again"}, why="4")["why"]["text"]
+    assert "they have not" in preview(shop, options={"strategy": "again"}, why="4")["why"]["text"]
     for page, is_told in (None, True), ("3", False):
         found = preview(shop, options={"strategy": "similar"}, item_id=page, why="4")
         assert ["what is popular" in text for text in (found["why"]["text"], str(found["warnings"]))] == [is_told] * 2
@@ -128,6 +128,17 @@ def test_each_cause_of_an_absence_is_named(shop):
         assert ["other products fill" in text for text in (found["why"]["text"], str(found["warnings"]))] == [
             is_told
         ] * 2
+
+
+def test_a_place_on_a_product_pages_shelf_says_if_it_is_for_no_page(shop):
+    shop.like("ben", "3")
+    for user in None, "ben":
+        for options in {"strategy": "similar"}, {"strategy": "together", "fallback": "similar"}:
+            on_no_page, on_a_page = (
+                preview(shop, options=options, user_id=user, item_id=one, why="4") for one in (None, "3")
+            )
+            assert "No product's page is given" in on_no_page["why"]["text"]
+            assert "No product's page" not in str(on_a_page)
 
 
 def test_what_would_go_wrong_is_warned_of(shop):

@@ -83,11 +83,12 @@ async def delete_placement(name: Id, service: Service, request: Request) -> None
 @allow(Role.MERCHANDISER_KEY)
 async def post_preview(body: PreviewRequest, service: Service, caller: Caller) -> Preview:
     """The list that a placement or unsaved options would give, and why a product is not in it. It counts nowhere."""
-    moment = await service.follower.catch_up({body.user_id} if body.user_id else ())
     is_withheld = False
     if body.user_id and not caller.has(Role.ADMIN_KEY):
-        user_key = history.key if (history := moment.histories.get(body.user_id)) is not None else None
-        is_withheld = not await service.database.read(open_users.has, user_key, times.now())
+        is_withheld = not await service.database.read(open_users.has, body.user_id, times.now())
+    if is_withheld:  # An exact list tells what a user has met, by leaving it out.
+        body = body.model_copy(update={"user_id": None})
+    moment = await service.follower.catch_up({body.user_id} if body.user_id else ())
     reply = await Previewer(service.recommender, moment, body, is_withheld).preview()
     has_details = await add_details(reply["items"], None if moment.is_stale else service.database)
     return reply if has_details else {**reply, "stale": True}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
 from app.errors import ConflictError, NotFoundError
 from app.store.events import keys
@@ -11,16 +11,16 @@ from app.store.sql.database import Transaction
 from app.store.sql.tables import open_users, users
 
 MOST_USERS = 1000
+_WITH_IDS = select(users.c.id, open_users.c.until).join_from(open_users, users, open_users.c.user_key == users.c.key)
 
 
 def read_all(connection: Connection, now: int) -> dict[str, int | None]:
     """Until when each is open, by id."""
-    query = select(users.c.id, open_users.c.until).join_from(open_users, users, open_users.c.user_key == users.c.key)
-    return dict(sorted(map(tuple, connection.execute(query.where(_is_open(now))))))
+    return dict(sorted(map(tuple, connection.execute(_WITH_IDS.where(_is_open(now))))))
 
 
-def has(connection: Connection, user_key: int | None, now: int) -> bool:
-    return connection.execute(select(exists().where(open_users.c.user_key == user_key, _is_open(now)))).scalar_one()
+def has(connection: Connection, user_id: str, now: int) -> bool:
+    return connection.execute(_WITH_IDS.where(users.c.id == user_id, _is_open(now))).first() is not None
 
 
 def save(transaction: Transaction, user_id: str, until: int | None, now: int) -> None:

@@ -49,7 +49,14 @@ function show() {
     if (link.ariaCurrent) document.title = [id, link.text, "Rather"].filter(Boolean).join(" · ");
   }
   if (!PAGES.has(name)) fill(main, heading("No such page", "Choose one of those above."));
-  else if (!isOpen(name)) fill(main, heading("This page needs the admin key", "Yours opens those above."));
+  else if (!isOpen(name))
+    fill(
+      main,
+      heading(
+        "This page needs the admin key",
+        "Yours opens those above. To ask an admin for help here, send them this page's address.",
+      ),
+    );
   else fill(main, PAGES.get(name)(id, others));
   scrollTo(0, 0);
   restoreScroll();

@@ -21,6 +21,7 @@ const GROUPS = {
 };
 const BY_DAY = ["day", "placement"];
 const MOST_ROWS = 366;
+const STRANGERS = `For a new shopper, a “${STRATEGIES.personalized}” shelf counts as “${STRATEGIES.popular}”.`;
 const NO_LISTS = "No list has been served in this period.";
 const NO_CLICKS =
   "No click has been reported. When a customer opens an item from a list, send that list's `recommendation_id` with" +
@@ -83,7 +84,7 @@ function breakdown({ period, by, grouped: { rows } }, onChoice) {
   const sorted = by === "model_version" ? rows.toReversed() : rows.toSorted(byEarnings);
   return panel(
     "Breakdown",
-    null,
+    by === "strategy" && STRANGERS,
     div({ class: "action" }, menu("Group", groups, by, onChoice), saver(period, [by])),
     figuresTable(title, sorted.slice(0, MOST_ROWS), (row) => name(row[by]), rows.length),
   );

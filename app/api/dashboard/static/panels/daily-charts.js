@@ -43,7 +43,7 @@ export function dailyCharts(allRows, period) {
     const lines = series.map((one) => points(one, key));
     const values = lines.flat().map(([, value]) => value);
     const y = { ...roundScale([0, ...values], { smallestStep }), format, title: axisTitle };
-    const marks = series.map(({ tone }, n) => lines[n].length > 0 && curve(x, y, tone, lines[n]));
+    const marks = series.map(({ tone }, n) => runs(lines[n], key).map((run) => curve(x, y, tone, run)));
     const note = all.length > series.length && `The ${series.length} placements that earned most.`;
     return panel(title, note, plot(`${axisTitle}, by placement`, x, y, marks), legend(series));
   }
@@ -56,6 +56,12 @@ export function dailyCharts(allRows, period) {
       chart("Click rate", "click_rate", "Share of each day's lists with a click", roundPercent, 0.001),
     ),
   ];
+}
+
+/** The click rate's line breaks at days that have none. */
+function runs(points, key) {
+  const byRun = Map.groupBy(points, ([day], n) => (key === "click_rate" ? day - n : 0));
+  return [...byRun.values()];
 }
 
 /** In days since 1970: the period's `first` and `last`, and the `latest` of them that has begun. */

@@ -2,7 +2,7 @@
 
 import { actions } from "../shared/actions.js";
 import { address } from "../shared/address.js";
-import { get, path } from "../shared/api.js";
+import { find, get, path } from "../shared/api.js";
 import { html } from "../shared/dom.js";
 import { dayAndTime } from "../shared/format.js";
 import { live } from "../shared/live.js";
@@ -14,21 +14,32 @@ const { a, bdi, div, li, p, ul } = html;
 const TITLE = "The merchandiser's access";
 const ABOUT =
   "Their key previews a user's shelves only while that user is open, and so learns what the user has chosen.";
+const NOT_YET =
+  "Only a known user can be opened. For a new test account, first view or buy something with it in the shop.";
 const NOBODY = "Nobody is open. Look up a user to open them.";
 
 /** On a user's page. */
 export function opening(id) {
   const route = path`open-users/${id}`;
   const { button, refusal } = actions(() => state.refresh());
-  const load = async () => (await get("open-users")).users.find(({ user_id }) => user_id === id) ?? null;
-  const render = (user) => [
-    p({ role: "status" }, user ? `Open ${extent(user)}.` : "Closed."),
-    div(
-      { class: "action" },
-      button(user ? "Close" : "Open for a week", user ? "DELETE" : "PUT", route, { id: "opening" }),
-      user?.until !== null && button("Keep open as a test account", "PUT", route, {}, () => ({ days: null })),
-    ),
-  ];
+
+  async function load() {
+    const [known, { users }] = await Promise.all([find(path`users/${id}`), get("open-users")]);
+    return { isKnown: Boolean(known), user: users.find(({ user_id }) => user_id === id) };
+  }
+
+  function render({ isKnown, user }) {
+    if (!isKnown) return p(NOT_YET);
+    return [
+      p({ role: "status" }, user ? `Open ${extent(user)}.` : "Closed."),
+      div(
+        { class: "action" },
+        button(user ? "Close" : "Open for a week", user ? "DELETE" : "PUT", route, { id: "opening" }),
+        user?.until !== null && button("Keep open as a test account", "PUT", route, {}, () => ({ days: null })),
+      ),
+    ];
+  }
+
   const state = session.has_merchandiser_key && live(load, render);
   return state && panel(TITLE, ABOUT, state, refusal);
 }

@@ -108,10 +108,10 @@ function answer({ why, sought }, blocking) {
   );
 }
 
-function variantNote({ experiment, variant, items }) {
+function variantNote({ experiment, variant, items, withheld }) {
   const sentence = variant
     ? `In the experiment “${experiment}”, this user gets “${variant}”${items.length ? ", which is what you see" : ""}.`
-    : `This is the list outside the experiment “${experiment}”. Give a user to see their variant.`;
+    : `This is the list outside the experiment “${experiment}”. Give ${withheld ? "an open" : "a"} user to see their variant.`;
   return remark("", sentence);
 }
 
