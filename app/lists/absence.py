@@ -54,7 +54,7 @@ class Answer(TypedDict):
     code: Code
     text: str
     place: int | None
-    """Where it is, or would be if the list were long enough. It counts from 1, before any `offset`."""
+    """Where it is, or where it ranks before `diversity` and `explore`. It counts from 1, before any `offset`."""
 
 
 class _Cause(NamedTuple):
@@ -174,9 +174,7 @@ def _by_rank(draft: Draft, rows: Rows) -> _Cause:
             return _Cause("pinned_below", f"It is pinned below the last place, {draft.end}.", place)
         if place <= draft.end:
             return _Cause("displaced", f"It ranks at place {place}, but gave way to variety or exploration.", place)
-        return _Cause(
-            "outranked", f"It is outranked: its place is {place:,}, and the shelf ends at {draft.end}.", place
-        )
+        return _outranked(draft, place, is_filler=bool(deep.places.shelves[place - 1]))
     if options.distinct_by and _place(_in_depth(draft, None).places.rows, rows):
         rule = f"at most {options.distinct_max} of each {options.distinct_by}"
         return _Cause("distinct", f"The shelf shows {rule}, and others of its kind come first.")
@@ -184,14 +182,25 @@ def _by_rank(draft: Draft, rows: Rows) -> _Cause:
         return _Cause("outranked", f"It is outranked: its place is below {MAX_PAGE_ITEMS:,}.")
     if _holding(draft, question.barred(include_seen=True))[rows].any():
         return _Cause("shown_lately", "It was shown to this shopper lately.")
+    if _holding(draft, draft.about)[rows].any():
+        return _Cause("seen", "It has just been viewed, or is in the cart.")
     barred = (one.scoring(draft.scorer, draft.catalogue).barred for one in (draft.strategy, draft.fallback) if one)
-    if any(_holding(draft, entries)[rows].any() for entries in (*barred, draft.about)):
+    if any(_holding(draft, entries)[rows].any() for entries in barred):
         return _Cause("seen", "This shopper has seen or bought it already.")
     if options.strategy == "together" and not len(question.about):
         return _Cause("not_in_strategy", "This shelf shows what is bought with the page's product, and none is given.")
     if options.strategy == "together":
         return _Cause("not_in_strategy", "This shelf shows only what is often bought with the product, and it is not.")
-    return _Cause("not_in_strategy", "This shelf shows only what the shopper has chosen before, and they have not.")
+    return _Cause("not_in_strategy", "This shelf shows only what was chosen before, and it was not.")
+
+
+def _outranked(draft: Draft, place: int, is_filler: bool) -> _Cause:
+    options = draft.options
+    stage = " before the list is varied" if options.diversity or options.explore else ""
+    text = f"It is outranked: its place is {place:,}{stage}, and the shelf ends at {draft.end}."
+    if is_filler and draft.shelf.eligible().any():
+        text += f" “{options.strategy}” does not list it, so it could only fill a place that is left."
+    return _Cause("outranked", text, place)
 
 
 def _with_pins(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:

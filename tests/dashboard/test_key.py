@@ -106,3 +106,6 @@ def test_an_admin_opens_a_user_to_the_merchandiser_and_closes_them_again(page, o
     expect(link).to_be_visible()
     site.visit(admin, "users", id="anna")
     expect(state).to_contain_text("Only a known user can be opened.")
+    site.like("anna", "mug")
+    press(admin, "Look up")
+    expect(state).to_contain_text("Closed.")

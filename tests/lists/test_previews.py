@@ -118,7 +118,7 @@ def test_each_cause_of_an_absence_is_named(shop):
     shop.call("PATCH", "/users/ana", {"mute": ["brand=a"]})
     assert preview(shop, user_id="ana", why="4")["why"]["code"] == "muted"
     assert "none is given" in preview(shop, options={"strategy": "together"}, why="4")["why"]["text"]
-    assert "they have not" in preview(shop, options={"strategy": "again"}, why="4")["why"]["text"]
+    assert "and it was not" in preview(shop, options={"strategy": "again"}, why="4")["why"]["text"]
     for page, is_told in (None, True), ("3", False):
         found = preview(shop, options={"strategy": "similar"}, item_id=page, why="4")
         assert ["what is popular" in text for text in (found["why"]["text"], str(found["warnings"]))] == [is_told] * 2
@@ -139,6 +139,16 @@ def test_a_place_on_a_product_pages_shelf_says_if_it_is_for_no_page(shop):
             )
             assert "No product's page is given" in on_no_page["why"]["text"]
             assert "No product's page" not in str(on_a_page)
+
+
+def test_an_answer_names_the_visit_and_says_what_kind_of_place_it_gives(shop):
+    def text(options, **body):
+        return preview(shop, options={"k": 1} | options, why="1", **body)["why"]["text"]
+
+    assert text({"strategy": "again"}, history=["1"]) == "It has just been viewed, or is in the cart."
+    assert text({"strategy": "newest"}) == "It is outranked: its place is 6, and the shelf ends at 1."
+    assert "its place is 6 before the list is varied" in text({"strategy": "newest", "diversity": 0.1})
+    assert "“recent” does not list it" in text({"strategy": "recent", "fallback": "newest"}, history=["2"])
 
 
 def test_what_would_go_wrong_is_warned_of(shop):

@@ -23,7 +23,14 @@ export function usersPage() {
 }
 
 export function userLookup() {
-  const field = input({ "aria-label": "User id", placeholder: "User id", autocapitalize: "off", required: true });
+  const field = input({
+    value: currentParameters().id,
+    "aria-label": "User id",
+    placeholder: "User id",
+    autocapitalize: "off",
+    required: true,
+  });
+  field.onfocus = () => field.select();
   const onsubmit = (event) => {
     event.preventDefault();
     // Looking up the user on screen keeps the choices made on their page.

@@ -7,7 +7,7 @@ import { LABELS, STRATEGIES } from "../shared/glossary.js";
 const IN_WORDS = /^(only|never|same|another) /;
 const REWORDINGS = [
   [/^([a-z_]+)(?:\.\w+|\[\d+\])*: /, (_, name) => `${LABELS[name] ?? STRATEGIES[name] ?? words(name)}: `],
-  [/“([a-z]+)”(?= needs| has nothing)/, (_, name) => `“${STRATEGIES[name]}”`],
+  [/“([a-z]+)”(?= needs| has nothing| does not list)/, (_, name) => `“${STRATEGIES[name]}”`],
   [/A fallback would/, () => `A choice under “${LABELS.fallback}” would`],
   [/neither item_id nor history names a known item/, () => "no product is given under “On the page of”"],
   [/no published_at/, () => "no date"],

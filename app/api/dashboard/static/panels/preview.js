@@ -42,6 +42,7 @@ export function preview(form, request, chooser) {
   function render(reply) {
     const warnings = warningsOf(reply);
     const rows = reply.items.map(row);
+    const answerText = inPagesWords(reply.why?.text ?? "");
     const first = [reply.withheld && "A stranger's: ", reply.items.map(titleOf).join(", ") || "Empty"];
     fill(glimpse, warnings.length > 0 && badge(count(warnings.length, "warning"), "warn"), " ", first);
     // On a phone, the answer to a new question would lie below the edge of the screen.
@@ -54,7 +55,7 @@ export function preview(form, request, chooser) {
       reply.withheld && closedNotice(reply.user, "this is a stranger's list"),
       reply.why && answer(reply, blocking),
       staleNotice(reply),
-      warnings.map((warning) => remark("warn", warning)),
+      warnings.filter((warning) => !answerText.includes(warning)).map((warning) => remark("warn", warning)),
       reply.experiment && !request().variant && variantNote(reply),
       rows.length ? ol({ class: "rows ranked" }, rows) : nothing("Nothing to list."),
       pictureHint(reply.items),

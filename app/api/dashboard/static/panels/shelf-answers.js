@@ -19,8 +19,8 @@ export function shelfAnswers({ item_id }) {
     const { placements } = await get("placements");
     const ask = async ({ name }) => {
       const asked = { placement: name, why: item_id, user_id: user && isId(user) ? user : undefined };
-      const { why, user_known, variant, withheld } = await call("POST", "previews", asked);
-      return { name, why, variant, withheld, isUnknown: Boolean(user) && !user_known && !withheld };
+      const { why, user_known, experiment, variant, withheld } = await call("POST", "previews", asked);
+      return { name, why, experiment, variant, withheld, isUnknown: Boolean(user) && !user_known && !withheld };
     };
     return { user, answers: await Promise.all(placements.slice(0, length).map(ask)), more: placements.length > length };
   }
@@ -57,9 +57,10 @@ export function shelfAnswers({ item_id }) {
   );
 }
 
-function row({ name, why, variant, withheld }, user) {
+function row({ name, why, experiment, variant, withheld }, user) {
   const link = a({ href: address("placements", { id: name, user, why: why.item_id }) }, bdi(name));
-  const text = [inPagesWords(why.text), variant && ` This user has the variant “${variant}”.`];
+  const seat = variant ? `This user has the variant “${variant}”.` : `This is outside the experiment “${experiment}”.`;
+  const text = [inPagesWords(why.text), experiment && ` ${seat}`];
   const place = why.code === "listed" && !withheld && badge(`place ${why.place}`, "good");
   return li(div(link, p({ class: "muted" }, text)), place);
 }
