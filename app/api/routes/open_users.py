@@ -51,4 +51,4 @@ async def close_user(user_id: UserId, service: Service) -> None:
 
 
 def _describe(user_id: str, until: int | None) -> OpenUser:
-    return {"user_id": user_id, "until": None if until is None else times.to_datetime(until)}
+    return {"user_id": user_id, "until": times.to_optional_datetime(until)}

@@ -12,7 +12,7 @@ const REWORDINGS = [
   [/neither item_id nor history names a known item/, () => "no product is given under “On the page of”"],
   [/no published_at/, () => "no date"],
   [
-    /(from|until|ended on) (\d+ [A-Z][a-z]+ \d{4}), (\d\d:\d\d UTC)/g,
+    /(from|ended on) (\d+ [A-Z][a-z]+ \d{4}), (\d\d:\d\d UTC)/g,
     (_, verb, day, time) => `${verb} ${dayAndTime(`${day} ${time}`, verb !== "from")}`,
   ],
   [
