@@ -37,7 +37,7 @@ def try_every_strategy(loaded_model: LoadedModel) -> None:
     records["item"], records["type"] = [scorer.popularity().argmax(), count - 1, 0], [0, 0, 1]
     records["time"], records["weight"] = scorer.state.popularity.latest, 1
     events = loaded_model.families.products.events(_TYPES.events(records))
-    memory, baskets = Memory(Settings.model_construct(threads=1)), Baskets(Lines.of(events))
+    memory, baskets = Memory(Settings.model_construct(threads=1), loaded_model), Baskets(Lines.of(events))
     memory.catalogue = catalogue = Catalogue.of_size(count)
     catalogue.use(loaded_model.families)
     user = UserContext.of(History(key=0, records=records), loaded_model, _TYPES)

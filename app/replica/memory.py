@@ -25,8 +25,8 @@ class Memory:
     It changes only on the event loop, so a request sees one moment between two `await`s.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self.loaded_model = LoadedModel.blank()
+    def __init__(self, settings: Settings, loaded_model: LoadedModel | None = None) -> None:
+        self.loaded_model = loaded_model or LoadedModel.blank()
         self.catalogue = Catalogue()
         self.catalogue.use(self.loaded_model.families)
         self.coverage = Coverage(settings.catalogued_only)

@@ -1,6 +1,7 @@
 """A model answers every strategy before it serves, and a process is ready only while it can make lists."""
 
 import gzip
+import tracemalloc
 from pathlib import Path
 from typing import get_args
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from app.domain.strategies import Strategy
+from app.lists.trial import try_every_strategy
 from app.ranking.signals.reception import Reception
 from app.ranking.signals.taste import Taste
 from app.ranking.signals.trend import Trend
@@ -81,6 +83,7 @@ def test_a_run_whose_stored_form_cannot_make_lists_is_rejected_and_says_why(rath
     assert "IndexError" in api.read("/status")["training"]
 
 
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 @pytest.mark.parametrize("step", ["app.ranking.signals.state.LiveState.carry_on", "app.training.scope._items_met"])
 def test_a_top_up_that_goes_wrong_gives_way_to_a_whole_run(rather, api, monkeypatch, step):
     def spoil(state, *_):
@@ -115,6 +118,15 @@ def test_a_process_is_not_ready_while_it_cannot_make_lists_and_mends_itself(api,
 
     eventually(api.is_ready)
     assert versions(api) == {1}
+
+
+def test_a_trial_builds_no_scorer_of_its_own(rather, api):
+    rather.callback(tracemalloc.stop)
+    tracemalloc.start()
+
+    try_every_strategy(api.app.state.service.follower.loaded_model)
+
+    assert tracemalloc.get_traced_memory()[1] < 4_000_000  # A blank one takes 18 MB.
 
 
 def test_a_scorer_that_has_gone_wrong_in_memory_is_loaded_again(api, monkeypatch):
