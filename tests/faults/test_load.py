@@ -4,6 +4,7 @@ import gc
 import re
 import select
 import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -108,6 +109,16 @@ def test_a_log_that_never_suffices_is_tried_ever_less_often(api, database):
     assert int(wait[1]) > FIRST_MODEL_INTERVAL
 
 
+def memory_at_rest():
+    """The least of several readings: upkeep in the background holds memory for a moment, and a leak for good."""
+    readings = []
+    for _ in range(5):
+        time.sleep(0.1)
+        gc.collect()
+        readings.append(tracemalloc.get_traced_memory()[0])
+    return min(readings)
+
+
 def test_memory_levels_off_over_many_users_and_models_and_so_does_storage(rather_on_sqlite, sqlite_url):
     rather, rounds, users = rather_on_sqlite, models.KEPT + 3, 120
     api = rather.open(history_cache_mb=0.1)
@@ -124,8 +135,7 @@ def test_memory_levels_off_over_many_users_and_models_and_so_does_storage(rather
         eventually(lambda version=version: api.list_for("a0")["model_version"] == version)
         for user in range(turn * users, (turn + 1) * users):
             api.list_for(f"a{user}")
-        gc.collect()
-        memory.append(tracemalloc.get_traced_memory()[0])
+        memory.append(memory_at_rest())
         storage.append(database.read(lambda connection: connection.scalar(count_chunks)))
 
     # Kept, each round's histories would add 200 kB, and its model more.
