@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from app.offline.export_layouts import NEWEST_FORMAT
+from app.ranking.formats import checkpoints, models
 from tests.conftest import ROOT
 from tests.harness import eventually, ids, two_clusters
 
@@ -67,3 +69,9 @@ def test_a_bad_setting_is_one_clear_line(rather_on_sqlite, command, settings, wo
 def test_version_is_the_changelogs_newest(rather_on_sqlite):
     newest = re.search(r"^## (.+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
     assert rather_on_sqlite.run("--version").stdout == f"{newest}\n"
+
+
+def test_the_changelog_gives_the_formats_that_main_writes():
+    schema = max(int(path.name[:4]) for path in ROOT.glob("migrations/versions/0*.py"))
+    row = f"| main | {schema} | {NEWEST_FORMAT} | {models.FORMAT} and {checkpoints.FORMAT} |"
+    assert row in (ROOT / "CHANGELOG.md").read_text()
