@@ -23,6 +23,11 @@ class NotFoundError(RatherError):
     status = 404
 
 
+class UnknownUserError(NotFoundError):
+    def __init__(self, user_id: str) -> None:
+        super().__init__(f"user_id: no event or attributes are stored for the user {user_id!r}.")
+
+
 class ConflictError(RatherError):
     status = 409
 

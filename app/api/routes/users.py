@@ -8,7 +8,7 @@ from app.api.http.caller import Role, allow
 from app.api.http.routing import Caller, Service, new_router
 from app.domain.users import UserFields, UserPatch
 from app.domain.values import UserId
-from app.errors import InvalidError, NotFoundError
+from app.errors import InvalidError, UnknownUserError
 from app.ingest.changes import Change
 from app.lists.warnings import MAX_WARNINGS
 from app.replica.preferences import unmet
@@ -62,7 +62,7 @@ def _find(connection: Connection, user_id: str) -> User:
     if found := user_attributes.read(connection, [user_id]):
         preferred = cast(Preferred, preferences.read(connection, [user_id]).get(user_id, {}))
         return {"user_id": user_id, "attributes": found[user_id], **preferred}
-    raise NotFoundError(f"user_id: no event or attributes are stored for the user {user_id!r}.")
+    raise UnknownUserError(user_id)
 
 
 async def _save(service: Service, caller: Caller, user_id: str, fields: UserFields, replaces: bool) -> SavedUser:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
-from app.errors import ConflictError, NotFoundError
+from app.errors import ConflictError, UnknownUserError
 from app.store.events import keys
 from app.store.sql import bulk
 from app.store.sql.database import Transaction
@@ -26,7 +26,7 @@ def has(connection: Connection, user_id: str, now: int) -> bool:
 def save(transaction: Transaction, user_id: str, until: int | None, now: int) -> None:
     connection = transaction.connection
     if (key := keys.find(connection, users, [user_id]).get(user_id)) is None:
-        raise NotFoundError(f"user_id: no event or attributes are stored for the user {user_id!r}.")
+        raise UnknownUserError(user_id)
     connection.execute(delete(open_users).where((open_users.c.user_key == key) | ~_is_open(now)))
     if connection.execute(select(func.count()).select_from(open_users)).scalar_one() >= MOST_USERS:
         raise ConflictError(f"At most {MOST_USERS:,} users may be open. Close one first.")
