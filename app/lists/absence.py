@@ -13,6 +13,7 @@ from app.lists.arrange import PINNED, Arranged
 from app.lists.draft import Draft
 from app.lists.options import MAX_PAGE_ITEMS, ListOptions
 from app.lists.rank import rank_lists
+from app.lists.strategies.strategy import Strategy
 from app.ranking.data.events import Mask, Rows
 from app.ranking.kernels.rows import mask_of, resized
 from app.replica.inheritance import InheritingIndex
@@ -66,7 +67,7 @@ class _Cause(NamedTuple):
 async def explain(draft: Draft, arranged: Arranged, memory: Memory, item_id: str, now: int) -> Answer:
     """Call it straight after ranking, since the draft reads live state."""
     code, text, place = await _cause(draft, arranged, memory, item_id, now)
-    if (place or code == "outranked") and (note := stand_in(draft)):
+    if (place or code in ("outranked", "not_in_strategy")) and (note := stand_in(draft)):
         text += f" {note}"
     return {"item_id": item_id, "code": code, "text": text, "place": place}
 
@@ -117,7 +118,7 @@ async def _cause(draft: Draft, arranged: Arranged, memory: Memory, item_id: str,
     peers = rows if options.variants else products.variants(~rows)
     if place := _place(arranged.places.rows, peers, options.offset):
         return _Cause("other_variant", f"Another variant of it is at place {place}. A product is listed once.", place)
-    return _with_pins(draft, peers, _by_rank(draft, peers), now)
+    return _with_pins(draft, peers, _by_strategy(draft, peers), now)
 
 
 def _catalogue_bars(draft: Draft, memory: Memory, now: int) -> Iterator[tuple[_Cause, Mask]]:
@@ -164,8 +165,22 @@ def _list_bars(draft: Draft) -> Iterator[tuple[_Cause, Mask]]:
     yield _Cause("disliked", "This shopper has disliked it."), _holding(draft, question.disliked())
 
 
-def _by_rank(draft: Draft, rows: Rows) -> _Cause:
-    options, question = draft.options, draft.question
+def _by_strategy(draft: Draft, rows: Rows) -> _Cause:
+    """What keeps it from the strategy comes first, even if the fallback has a place for it somewhere."""
+    if not (ranking := _by_rank(draft, rows)):
+        return _by_history(draft, rows, draft.strategy, draft.fallback) or _not_in_strategy(draft)
+    eligible = draft.shelf.eligible()
+    if _place(draft.pinned, rows) or eligible[rows].any() or not eligible.any():
+        return ranking
+    unlisted = _Cause(ranking.code, f"“{draft.options.strategy}” does not list it.")
+    code, text, _ = _by_history(draft, rows, draft.strategy) or unlisted
+    return _Cause(code, f"{text} So it could only fill a place that is left. {ranking.text}", ranking.place)
+
+
+def _by_rank(draft: Draft, rows: Rows) -> _Cause | None:
+    """None if no depth of the list would have it."""
+    options = draft.options
+    stage = " before the list is varied" if options.diversity or options.explore else ""
     deep = _in_depth(draft, options.distinct_by)
     if place := _place(deep.places.rows, rows):
         if place <= options.offset:
@@ -174,39 +189,51 @@ def _by_rank(draft: Draft, rows: Rows) -> _Cause:
             return _Cause("pinned_below", f"It is pinned below the last place, {draft.end}.", place)
         if place <= draft.end:
             return _Cause("displaced", f"It ranks at place {place}, but gave way to variety or exploration.", place)
-        return _outranked(draft, place, is_filler=bool(deep.places.shelves[place - 1]))
-    if options.distinct_by and _place(_in_depth(draft, None).places.rows, rows):
+        text = f"It is outranked: its place is {place:,}{stage}, and the shelf ends at {draft.end}."
+        return _Cause("outranked", text, place)
+    if options.distinct_by and (place := _place(_in_depth(draft, None).places.rows, rows)):
         rule = f"at most {options.distinct_max} of each {options.distinct_by}"
-        return _Cause("distinct", f"The shelf shows {rule}, and others of its kind come first.")
+        text = f"The shelf shows {rule}, and others of its kind come first."
+        return _Cause("distinct", f"{text} Without that rule, its place would be {place:,}{stage}.")
     if any(shelf.eligible()[rows].any() for shelf in deep.shelves):
         return _Cause("outranked", f"It is outranked: its place is below {MAX_PAGE_ITEMS:,}.")
+    return None
+
+
+def _by_history(draft: Draft, rows: Rows, *strategies: Strategy | None) -> _Cause | None:
+    question = draft.question
+    barred = (one.scoring(draft.scorer, draft.catalogue).barred for one in strategies if one)
+    if not any(_holding(draft, entries)[rows].any() for entries in barred):
+        return None
     if _holding(draft, question.barred(include_seen=True))[rows].any():
         return _Cause("shown_lately", "It was shown to this shopper lately.")
-    if _holding(draft, draft.about)[rows].any():
+    if _holding(draft, question.entries(question.user.visit))[rows].any():
         return _Cause("seen", "It has just been viewed, or is in the cart.")
-    barred = (one.scoring(draft.scorer, draft.catalogue).barred for one in (draft.strategy, draft.fallback) if one)
-    if any(_holding(draft, entries)[rows].any() for entries in barred):
-        return _Cause("seen", "This shopper has seen or bought it already.")
-    if options.strategy == "together" and not len(question.about):
-        return _Cause("not_in_strategy", "This shelf shows what is bought with the page's product, and none is given.")
-    if options.strategy == "together":
-        return _Cause("not_in_strategy", "This shelf shows only what is often bought with the product, and it is not.")
-    return _Cause("not_in_strategy", "This shelf shows only what was chosen before, and it was not.")
+    return _Cause("seen", "This shopper has seen or bought it already.")
 
 
-def _outranked(draft: Draft, place: int, is_filler: bool) -> _Cause:
-    options = draft.options
-    stage = " before the list is varied" if options.diversity or options.explore else ""
-    text = f"It is outranked: its place is {place:,}{stage}, and the shelf ends at {draft.end}."
-    if is_filler and draft.shelf.eligible().any():
-        text += f" “{options.strategy}” does not list it, so it could only fill a place that is left."
-    return _Cause("outranked", text, place)
+def _not_in_strategy(draft: Draft) -> _Cause:
+    question, strategy = draft.question, draft.options.strategy
+    if strategy == "again" and len(question.user.visit):
+        wanted = "was chosen before this visit, and it was not"
+    elif strategy != "together":
+        wanted = "was chosen before, and it was not"
+    elif question.item_id is not None:
+        wanted = "is often bought with the product, and it is not"
+    elif len(question.anchors):
+        wanted = "is often bought with this shopper's latest products, and it is not"
+    else:
+        wanted = "is bought with the page's product, and none is given"
+    return _Cause("not_in_strategy", f"This shelf shows only what {wanted}.")
 
 
 def _with_pins(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:
     """A pin that is not in force is what the person who asks has most likely overlooked."""
     catalogue, products = draft.catalogue, draft.question.user.products
     own = [pin for pin in draft.options.pin if _place(products.variants(catalogue.mentions([pin.item_id])), rows)]
+    if cause.code != "seen" and any(pin.is_on(now) for pin in own) and _holding(draft, draft.about)[rows].any():
+        opening = "It has just been viewed, or is in the cart, so its pin is skipped. Without that pin"
+        return _Cause("seen", run_on(opening, cause.text), cause.place)
     if later := [(pin.starts_at, pin.position) for pin in own if pin.starts_at is not None and pin.starts_at > now]:
         starts_at, position = min(later)
         opening = f"It is pinned to place {position} only from {times.in_words(starts_at)}. Without that pin"

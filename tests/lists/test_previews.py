@@ -107,6 +107,7 @@ def test_each_cause_of_an_absence_is_named(shop):
         ("1", {"strategy": "recent"}, "not_in_strategy", None, "chosen before"),
         ("1", {"strategy": "together", "fallback": "newest"}, "outranked", 3, ""),
         ("2", {"distinct_by": "brand"}, "distinct", None, "1 of each brand"),
+        ("2", {"distinct_by": "brand"}, "distinct", None, "Without that rule, its place would be 2."),
         ("4", {"offset": 1}, "skipped", 1, ""),
         ("tee", {}, "outranked", 4, "its place is 4, and the shelf ends at 2"),
         ("tee-L", {"variants": True, "filter": ["size in L"], "offset": 1}, "skipped", 1, ""),
@@ -145,10 +146,33 @@ def test_an_answer_names_the_visit_and_says_what_kind_of_place_it_gives(shop):
     def text(options, **body):
         return preview(shop, options={"k": 1} | options, why="1", **body)["why"]["text"]
 
-    assert text({"strategy": "again"}, history=["1"]) == "It has just been viewed, or is in the cart."
+    for strategy in "personalized", "similar", "together":
+        for page in None, "3":
+            said = text({"strategy": strategy}, history=["1"], item_id=page, user_id="ana")
+            assert said == "It has just been viewed, or is in the cart."
+    assert "chosen before this visit, and it was not" in text({"strategy": "again"}, history=["1"])
+    pinned = {"strategy": "newest", "include_seen": True, "pin": [{"item_id": "1", "position": 1}]}
+    assert "so its pin is skipped. Without that pin, it is outranked: its place is 6" in text(pinned, history=["1"])
     assert text({"strategy": "newest"}) == "It is outranked: its place is 6, and the shelf ends at 1."
     assert "its place is 6 before the list is varied" in text({"strategy": "newest", "diversity": 0.1})
     assert "“recent” does not list it" in text({"strategy": "recent", "fallback": "newest"}, history=["2"])
+
+
+@pytest.mark.parametrize("rules", [{}, {"distinct_by": "brand"}, {"pin": [{"item_id": "1", "position": 1}]}])
+def test_a_fallback_that_could_list_a_product_hides_no_cause(shop, rules):
+    for body in {"user_id": "ana", "why": "6"}, {"history": ["1"], "why": "1"}:
+        alone, filled = (
+            preview(shop, options={"strategy": "newest", "k": 1} | rules | own, **body)["why"]
+            for own in ({}, {"fallback": "bestsellers"})
+        )
+        assert (alone["code"], filled["code"]) == ("seen", "seen")
+        assert filled["text"].startswith(f"{alone['text']} So it could only fill a place that is left. ")
+
+
+def test_bought_together_on_no_page_says_that_it_goes_by_the_shoppers_products(shop):
+    for body in {"user_id": "ana"}, {"history": ["2"]}:
+        text = preview(shop, options={"strategy": "together"}, why="1", **body)["why"]["text"]
+        assert text.startswith("This shelf shows only what is often bought with this shopper's latest products")
 
 
 def test_what_would_go_wrong_is_warned_of(shop):
