@@ -29,6 +29,23 @@ def test_admin_key_is_asked_for_until_it_is_right_and_kept_until_forgotten(page,
     expect(refusal).to_be_hidden()
 
 
+def test_forgetting_the_key_asks_about_unsaved_work_and_staying_keeps_both(page, rather_on_sqlite):
+    site = Site(rather_on_sqlite, admin_key="admin-key")
+    site.headers["Authorization"] = "Bearer admin-key"
+    stock(site)
+    site.visit(page, "placements", id="home")
+    field(page, "Key").fill("admin-key")
+    page.keyboard.press("Enter")
+    field(page, "Number of items").fill("1")
+
+    press(page, "Forget key")
+    expect(page.get_by_role("heading", name="Leave without saving?")).to_be_visible()
+    page.keyboard.press("Escape")
+    save(page)
+
+    assert stored(site)["k"] == 1
+
+
 def test_no_key_is_asked_for_when_none_would_open_the_dashboard(page, rather_on_sqlite):
     Site(rather_on_sqlite, api_key="shop-key").visit(page)
 

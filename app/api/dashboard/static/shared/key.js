@@ -1,5 +1,7 @@
 // The admin's or the merchandiser's key: asked for when the API wants one, and kept until the tab closes.
 
+import { agreesToLeave } from "./leaving.js";
+
 const NAME = "rather-key";
 
 const [main, form, refusal, forget] = ["main", "#key-form", "#key-refusal", "#forget-key"].map((selector) =>
@@ -32,7 +34,8 @@ form.addEventListener("submit", (event) => {
   showForm(false);
 });
 
-forget.addEventListener("click", () => {
+forget.addEventListener("click", async () => {
+  if (!(await agreesToLeave())) return;
   sessionStorage.removeItem(NAME);
   location.reload();
 });

@@ -24,13 +24,19 @@ export function mayLeave({ oldURL }) {
   if (!isAtRisk()) return true;
   if (oldURL) history.pushState(null, "", oldURL);
   if (document.querySelector("dialog[open]")) return false;
-  confirmed(QUESTION).then((agrees) => {
+  agreesToLeave().then((agrees) => {
     if (!agrees) return;
-    releaseWork();
     if (oldURL) history.back();
     else dispatchEvent(new HashChangeEvent("hashchange"));
   });
   return false;
+}
+
+/** Asks only if work would be lost. */
+export async function agreesToLeave() {
+  if (isAtRisk() && !(await confirmed(QUESTION))) return false;
+  releaseWork();
+  return true;
 }
 
 function isAtRisk() {
