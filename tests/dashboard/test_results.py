@@ -72,6 +72,14 @@ def test_the_click_rates_line_breaks_at_days_with_no_lists(page, rather_on_sqlit
     expect(panel(page, "Clicks").locator("polyline")).to_have_count(1)
 
 
+def test_a_period_with_sales_and_no_lists_still_gives_the_shops_revenue(page, empty):
+    empty.like("ana", "mug", type="purchase", value=12.5)
+    empty.visit(page, "results")
+
+    expect(page.get_by_text("No list has been served in this period.")).to_be_visible()
+    expect(page.get_by_text("of all revenue, 12.50")).to_be_visible()
+
+
 def test_dates_that_make_no_period_are_marked(page, shop):
     shop.visit(page, "results", **{"from": "2026-02-30", "to": "2026-03-05"})
     expect(page.get_by_label("From")).to_have_accessible_description("The address gave “2026-02-30”, which is no date.")

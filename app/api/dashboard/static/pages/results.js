@@ -52,7 +52,7 @@ export function resultsPage() {
             breakdown(loaded, choose("by")),
             dayByDay(loaded, choose("placement")),
           ]
-        : panel("Results", null, nothing(NO_LISTS)),
+        : [grouped.total_revenue > 0 && earnings(grouped), panel("Results", null, nothing(NO_LISTS))],
     ];
   }
 

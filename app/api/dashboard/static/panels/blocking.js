@@ -20,7 +20,7 @@ export function blockSwitch(refresh) {
     const label = blocked ? "Bring back" : "Take off all shelves";
     const attributes = { id: `block-${item.item_id}`, "aria-label": `${label}: ${titleOf(target)}` };
     const control = button(label, "PATCH", path`items/${target.item_id}`, attributes, () => ({ blocked: !blocked }));
-    const extent = target !== item && html.p({ class: "muted" }, "In every size and colour.");
+    const extent = target !== item && html.p({ class: "muted" }, "This button acts on every size and colour.");
     const notes = warnings.splice(0).map((warning) => remark("warn", warning));
     return html.div({ class: "action" }, control, extent, refusal, notes);
   };
