@@ -73,11 +73,14 @@ def test_the_click_rates_line_breaks_at_days_with_no_lists(page, rather_on_sqlit
 
 
 def test_a_period_with_sales_and_no_lists_still_gives_the_shops_revenue(page, empty):
-    empty.like("ana", "mug", type="purchase", value=12.5)
+    empty.like("ana", "mug", type="purchase", value=12.5, timestamp=f"{days_ago(10)}T12:00:00Z")
+    empty.like("ana", "mug", type="refund", value=5, timestamp=f"{days_ago(2)}T12:00:00Z")
     empty.visit(page, "results")
 
-    expect(page.get_by_text("No list has been served in this period.")).to_be_visible()
-    expect(page.get_by_text("of all revenue, 12.50")).to_be_visible()
+    said = "No list has been served in this period. The shop's revenue in it was"
+    expect(page.get_by_text(f"{said} 7.50.")).to_be_visible()
+    page.get_by_label("Period").select_option("Last 7 days")
+    expect(page.get_by_text(f"{said} \N{MINUS SIGN}5.00.")).to_be_visible()
 
 
 def test_dates_that_make_no_period_are_marked(page, shop):

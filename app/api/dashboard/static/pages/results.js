@@ -52,7 +52,7 @@ export function resultsPage() {
             breakdown(loaded, choose("by")),
             dayByDay(loaded, choose("placement")),
           ]
-        : [grouped.total_revenue > 0 && earnings(grouped), panel("Results", null, nothing(NO_LISTS))],
+        : panel("Results", null, nothing(grouped.total_revenue ? `${NO_LISTS} ${shopsRevenue(grouped)}` : NO_LISTS)),
     ];
   }
 
@@ -66,6 +66,10 @@ async function load(period) {
     [by, BY_DAY, "day"].map((by) => get("reports", { ...period, by })),
   );
   return { period, by, placement, grouped, daily, totals };
+}
+
+function shopsRevenue({ total_revenue: total, currency }) {
+  return `The shop's revenue in it was ${money(total)}${currency ? ` ${currency}` : ""}.`;
 }
 
 function caveats({ all_lists, unknown_ids, orders_in_other_currencies: orders, refunds_in_other_currencies: refunds }) {
