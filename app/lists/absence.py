@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from app.domain import times
 from app.lists.arrange import PINNED, Arranged
 from app.lists.draft import Draft
-from app.lists.options import MAX_PAGE_ITEMS, ListOptions
+from app.lists.options import MAX_PAGE_ITEMS, ListOptions, Pin
 from app.lists.rank import rank_lists
 from app.lists.strategies.strategy import Strategy
 from app.ranking.data.events import Mask, Rows
@@ -40,6 +40,7 @@ Code = Literal[
     "disliked",
     "pinned_later",
     "pinned_below",
+    "pin_skipped",
     "seen",
     "shown_lately",
     "not_in_strategy",
@@ -100,7 +101,7 @@ async def _cause(draft: Draft, arranged: Arranged, memory: Memory, item_id: str,
     if options.hidden:
         return _Cause("hidden", "This shelf is switched off, and shows nothing.")
     if place := _place(arranged.places.rows, rows, options.offset):
-        return _Cause("listed", f"It is here, at place {place}.", place)
+        return _with_skipped_pin(draft, rows, _Cause("listed", f"It is here, at place {place}.", place), now)
 
     # A product is out only once all of its variants are, so each bar narrows those that are left.
     for cause, is_barred in _catalogue_bars(draft, memory, now):
@@ -117,8 +118,10 @@ async def _cause(draft: Draft, arranged: Arranged, memory: Memory, item_id: str,
 
     peers = rows if options.variants else products.variants(~rows)
     if place := _place(arranged.places.rows, peers, options.offset):
-        return _Cause("other_variant", f"Another variant of it is at place {place}. A product is listed once.", place)
-    return _with_pins(draft, peers, _by_strategy(draft, peers), now)
+        cause = _Cause("other_variant", f"Another variant of it is at place {place}. A product is listed once.", place)
+    else:
+        cause = _with_dated_pins(draft, peers, _by_strategy(draft, peers), now)
+    return _with_skipped_pin(draft, peers, cause, now)
 
 
 def _catalogue_bars(draft: Draft, memory: Memory, now: int) -> Iterator[tuple[_Cause, Mask]]:
@@ -227,13 +230,18 @@ def _not_in_strategy(draft: Draft) -> _Cause:
     return _Cause("not_in_strategy", f"This shelf shows only what {wanted}.")
 
 
-def _with_pins(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:
+def _with_skipped_pin(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:
+    if not (_holding(draft, draft.about)[rows].any() and any(pin.is_on(now) for pin in _pins_on(draft, rows))):
+        return cause
+    text = "It has just been viewed, or is in the cart, so its pin is skipped."
+    if cause.code == "seen":
+        return _Cause("pin_skipped", text)
+    return _Cause("pin_skipped", run_on(f"{text} Without that pin", cause.text), cause.place)
+
+
+def _with_dated_pins(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:
     """A pin that is not in force is what the person who asks has most likely overlooked."""
-    catalogue, products = draft.catalogue, draft.question.user.products
-    own = [pin for pin in draft.options.pin if _place(products.variants(catalogue.mentions([pin.item_id])), rows)]
-    if cause.code != "seen" and any(pin.is_on(now) for pin in own) and _holding(draft, draft.about)[rows].any():
-        opening = "It has just been viewed, or is in the cart, so its pin is skipped. Without that pin"
-        return _Cause("seen", run_on(opening, cause.text), cause.place)
+    own = _pins_on(draft, rows)
     if later := [(pin.starts_at, pin.position) for pin in own if pin.starts_at is not None and pin.starts_at > now]:
         starts_at, position = min(later)
         opening = f"It is pinned to place {position} only from {times.in_words(starts_at)}. Without that pin"
@@ -241,6 +249,11 @@ def _with_pins(draft: Draft, rows: Rows, cause: _Cause, now: int) -> _Cause:
     if ends := [pin.ends_at for pin in own if pin.ends_at is not None and pin.ends_at <= now]:
         return cause._replace(text=f"Its pin ended on {times.in_words(max(ends))}. {cause.text}")
     return cause
+
+
+def _pins_on(draft: Draft, rows: Rows) -> list[Pin]:
+    catalogue, products = draft.catalogue, draft.question.user.products
+    return [pin for pin in draft.options.pin if _place(products.variants(catalogue.mentions([pin.item_id])), rows)]
 
 
 def _in_depth(draft: Draft, distinct_by: str | None) -> Arranged:

@@ -143,3 +143,22 @@ def test_pin_that_cannot_show_is_warned_of_with_its_reason(page, small):
             "The pin of Mug (mug) does not show. It is out of stock, or no longer sold.",
         ]
     )
+
+
+def test_a_pin_that_shows_as_another_size_or_is_skipped_for_the_visit_is_told_so(page, small):
+    sizes = [
+        {"item_id": size, "title": "Tee", "available": size == "L", "attributes": {"family": "tee", "size": size}}
+        for size in "ML"
+    ]
+    small.call("POST", "/items", sizes)
+    store(small, include_seen=True, pin=[{"item_id": "M", "position": 1}, {"item_id": "tent", "position": 2}])
+
+    edit(page, small, viewed="tent")
+
+    expect(panel(page, "Preview").locator(".notice.warn")).to_have_text(
+        [
+            "Tee (L, L) stands in for the pin of Tee (M, M). It is out of stock, or no longer sold.",
+            "The pin of Tent (tent) does not show. It has just been viewed, or is in the cart, so its pin is skipped."
+            " Without that pin, it is here, at place 5.",
+        ]
+    )

@@ -151,14 +151,12 @@ def test_an_answer_names_the_visit_and_says_what_kind_of_place_it_gives(shop):
             said = text({"strategy": strategy}, history=["1"], item_id=page, user_id="ana")
             assert said == "It has just been viewed, or is in the cart."
     assert "chosen before this visit, and it was not" in text({"strategy": "again"}, history=["1"])
-    pinned = {"strategy": "newest", "include_seen": True, "pin": [{"item_id": "1", "position": 1}]}
-    assert "so its pin is skipped. Without that pin, it is outranked: its place is 6" in text(pinned, history=["1"])
     assert text({"strategy": "newest"}) == "It is outranked: its place is 6, and the shelf ends at 1."
     assert "its place is 6 before the list is varied" in text({"strategy": "newest", "diversity": 0.1})
     assert "“recent” does not list it" in text({"strategy": "recent", "fallback": "newest"}, history=["2"])
 
 
-@pytest.mark.parametrize("rules", [{}, {"distinct_by": "brand"}, {"pin": [{"item_id": "1", "position": 1}]}])
+@pytest.mark.parametrize("rules", [{}, {"distinct_by": "brand"}])
 def test_a_fallback_that_could_list_a_product_hides_no_cause(shop, rules):
     for body in {"user_id": "ana", "why": "6"}, {"history": ["1"], "why": "1"}:
         alone, filled = (
@@ -167,6 +165,20 @@ def test_a_fallback_that_could_list_a_product_hides_no_cause(shop, rules):
         )
         assert (alone["code"], filled["code"]) == ("seen", "seen")
         assert filled["text"].startswith(f"{alone['text']} So it could only fill a place that is left. ")
+
+
+def test_a_pin_that_the_visit_cancels_is_named_wherever_its_product_ends_up(shop):
+    for own, rest in [
+        ({}, ""),
+        ({"fallback": "bestsellers", "distinct_by": "brand"}, ""),
+        ({"include_seen": True}, " Without that pin, it is outranked: its place is 6, and the shelf ends at 1."),
+        ({"include_seen": True, "k": 6}, " Without that pin, it is here, at place 6."),
+    ]:
+        options = {"strategy": "newest", "k": 1, "pin": [{"item_id": "1", "position": 1}]} | own
+        why = preview(shop, options=options, history=["1"], why="1")["why"]
+        assert why["code"] == "pin_skipped"
+        assert why["text"] == f"It has just been viewed, or is in the cart, so its pin is skipped.{rest}"
+        assert preview(shop, options=options, history=["1"], item_id="3", why="1")["why"]["code"] == "listed"
 
 
 def test_bought_together_on_no_page_says_that_it_goes_by_the_shoppers_products(shop):
