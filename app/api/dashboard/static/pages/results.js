@@ -4,7 +4,7 @@ import { currentParameters, remember } from "../shared/address.js";
 import { download, get } from "../shared/api.js";
 import { DAY, dateLabel } from "../charts/time.js";
 import { fill, html } from "../shared/dom.js";
-import { count, exactPercent, money, whole } from "../shared/format.js";
+import { count, exactPercent, money, whole, withCurrency } from "../shared/format.js";
 import { STRATEGIES } from "../shared/glossary.js";
 import { live } from "../shared/live.js";
 import { heading, menu, nothing, notice, panel, table } from "../shared/widgets.js";
@@ -69,7 +69,7 @@ async function load(period) {
 }
 
 function shopsRevenue({ total_revenue: total, currency }) {
-  return `The shop's revenue in it was ${money(total)}${currency ? ` ${currency}` : ""}.`;
+  return `The shop's revenue in it was ${withCurrency(money(total), currency)}.`;
 }
 
 function caveats({ all_lists, unknown_ids, orders_in_other_currencies: orders, refunds_in_other_currencies: refunds }) {

@@ -1,7 +1,7 @@
 // The cap on each user's revenue in an experiment, and the orders that it holds back.
 
 import { html } from "../shared/dom.js";
-import { count, dayAndTime, money } from "../shared/format.js";
+import { count, dayAndTime, money, withCurrency } from "../shared/format.js";
 import { itemLink, panel, table } from "../shared/widgets.js";
 
 const { bdi, p } = html;
@@ -20,7 +20,7 @@ export function cappedOrders({ revenue_cap, currency, variants, capped_orders: o
   const whose = users > orders.length ? `the ${count(orders.length, "user")} who spent most` : "each";
   return panel(
     "Capped orders",
-    `So that no huge order decides, each user counts for at most ${[money(revenue_cap), currency].join(" ").trim()},` +
+    `So that no huge order decides, each user counts for at most ${withCurrency(money(revenue_cap), currency)},` +
       ` in every variant. That caps ${count(users, "user")}.`,
     orders.length > 0 && [
       p(`The largest order of ${whose}:`),

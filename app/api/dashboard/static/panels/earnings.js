@@ -2,7 +2,7 @@
 
 import { get } from "../shared/api.js";
 import { html } from "../shared/dom.js";
-import { count, exactPercent, finePercent, money, whole } from "../shared/format.js";
+import { count, exactPercent, finePercent, money, whole, withCurrency } from "../shared/format.js";
 import { live } from "../shared/live.js";
 import { figures, panel } from "../shared/widgets.js";
 import { experimentRows } from "./experiment-rows.js";
@@ -26,7 +26,7 @@ export function earnings({ all_lists: all, total_revenue: total, currency, note 
   const share = total > 0 && `${finePercent(all.revenue / total)} of all revenue, ${money(total)}`;
   return [
     figures([
-      ["Credited revenue", [money(all.revenue), currency && ` ${currency}`], share],
+      ["Credited revenue", withCurrency(money(all.revenue), currency), share],
       ["Conversions", whole(all.conversions), "after a click on that item"],
       ["Clicks", whole(all.clicks), `on ${count(all.lists, "list")}`],
       ["Click rate", exactPercent(all.click_rate), "of lists had a click"],

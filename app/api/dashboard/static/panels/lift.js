@@ -4,7 +4,7 @@ import { band, curve, legend, plot } from "../charts/plot.js";
 import { roundScale } from "../charts/scale.js";
 import { DAY, timeAxis } from "../charts/time.js";
 import { html } from "../shared/dom.js";
-import { exactPercent, money, signed, signedPercent, whole } from "../shared/format.js";
+import { exactPercent, money, signed, signedPercent, whole, withCurrency } from "../shared/format.js";
 import { badge, menu, nothing, panel, table } from "../shared/widgets.js";
 
 const { bdi, p } = html;
@@ -86,7 +86,7 @@ function narrowing({ history, variants }, metric) {
 function variants({ variants, revenue_cap, currency }, metric) {
   const [title, format] = METRICS[metric];
   const isCapped = metric === "revenue" && revenue_cap !== null;
-  const inMoney = (amount) => [signed(CROWD * amount), currency].filter(Boolean).join(" ");
+  const inMoney = (amount) => withCurrency(signed(CROWD * amount), currency);
   const row = (variant, n) => {
     const { mean, lift, low, high, uncapped_mean, gain = null, gain_low, gain_high } = variant.metrics[metric];
     const ranges = [

@@ -2,7 +2,7 @@
 
 import { getUpTo, path } from "../shared/api.js";
 import { html } from "../shared/dom.js";
-import { money, plain } from "../shared/format.js";
+import { money, plain, withCurrency } from "../shared/format.js";
 import { listing } from "../shared/listing.js";
 import { badge, fullLink, nothing, when } from "../shared/widgets.js";
 
@@ -17,7 +17,7 @@ export function userOrders(userId) {
 }
 
 function row({ order_id, timestamp, currency, cancelled, lines }) {
-  const amount = (number) => [money(number), currency].filter(Boolean).join(" ");
+  const amount = (number) => withCurrency(money(number), currency);
   const line = (one) =>
     div(
       `${plain(one.quantity)} × `,

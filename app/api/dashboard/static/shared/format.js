@@ -70,3 +70,8 @@ function numbers(options) {
   const { format } = new Intl.NumberFormat("en", options);
   return (number) => format(number).replace("-", "−");
 }
+
+/** A shop's events may name no currency. */
+export function withCurrency(amount, currency) {
+  return currency ? `${amount} ${currency}` : amount;
+}
